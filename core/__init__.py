@@ -1,0 +1,1 @@
+"""The product's logic, behind one facade: `core.library.Library`."""

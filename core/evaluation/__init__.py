@@ -1,0 +1,1 @@
+"""Measures retrieval against labelled questions."""

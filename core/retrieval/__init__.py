@@ -1,0 +1,1 @@
+"""A question in, explained hits out."""
