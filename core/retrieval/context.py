@@ -1,0 +1,51 @@
+"""Context scoring: a segment may borrow a query token's match from another, at a discount.
+
+    score(p) = Σ_t  M[p,t] + max(0, max_c  weight(p,c) · (M[c,t] − M[p,t]))
+
+The same function serves whole pages, with the strongest tie between two pages as the weight.
+"""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from core.retrieval.structure.ties import Ties
+
+NO_TIE = -1
+
+
+def borrow(
+    own: NDArray[np.float32], matches: NDArray[np.float32], ties: Ties
+) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+    """What each row gains from its lenders.
+
+    Args:
+        own: (rows, tokens) the matches of the rows of `ties`.
+        matches: (lenders, tokens) the matches that `ties.lenders` point to.
+
+    Returns:
+        (rows, tokens) each: the gain, and the position in `ties` that gave it, or `NO_TIE`.
+    """
+    gains = np.zeros_like(own)
+    sources = np.full(own.shape, NO_TIE, np.int64)
+    _borrow(own, matches, ties.borders, ties.lenders, ties.weights, gains, sources)
+    return gains, sources
+
+
+@numba.njit(nogil=True, cache=True)
+def _borrow(
+    own: NDArray[np.float32],
+    matches: NDArray[np.float32],
+    borders: NDArray[np.int64],
+    lenders: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    gains: NDArray[np.float32],
+    sources: NDArray[np.int64],
+) -> None:
+    for row in range(len(own)):
+        for tie in range(borders[row], borders[row + 1]):
+            lender, weight = matches[lenders[tie]], weights[tie]
+            for token in range(own.shape[1]):
+                gain = weight * (lender[token] - own[row, token])
+                if gain > gains[row, token]:
+                    gains[row, token], sources[row, token] = gain, tie

@@ -1,0 +1,84 @@
+"""Finds keywords: on which pages through the full-text index, then where on a page."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+
+from core.documents.page import Page
+from core.retrieval.question import Keyword
+from core.retrieval.shelf import Shelf, Volume
+from core.retrieval.terms import joined_terms, located_terms
+
+# A keyword on more pages than this tells little, and only its best pages are kept.
+MOST_PAGES = 2000
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """Where a keyword stands.
+
+    Attributes:
+        pages: page numbers by document key.
+        rarity: 1 for a keyword on one page, 0 for one on every page.
+    """
+
+    keyword: Keyword
+    pages: dict[str, list[int]]
+    rarity: float
+
+
+def sight(shelf: Shelf, keyword: Keyword, volumes: Sequence[Volume]) -> Sighting:
+    matches = shelf.match(keyword.spellings, volumes, MOST_PAGES)
+    pages = defaultdict(list)
+    for match in matches:
+        pages[match.key].append(match.page)
+    total = sum(volume.pages for volume in volumes) + 1
+    return Sighting(keyword, dict(pages), log(total / max(len(matches), 1)) / log(total))
+
+
+class PageText:
+    """A page, and where its terms stand."""
+
+    def __init__(self, page: Page) -> None:
+        self.page = page
+
+    @cached_property
+    def _terms(self) -> list[tuple[str, int, int]]:
+        return located_terms(self.page.text) + joined_terms(self.page.text)
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions = defaultdict(list)
+        for position, (term, _, _) in enumerate(self._terms):
+            positions[term].append(position)
+        return positions
+
+    def find(self, keyword: Keyword) -> list[tuple[int, int]]:
+        """The start and end of each occurrence."""
+        found = []
+        for spelling in keyword.spellings:
+            for first in self._positions.get(spelling[0], ()):
+                run = self._terms[first : first + len(spelling)]
+                if tuple(term for term, _, _ in run) == spelling:
+                    found.append((run[0][1], run[-1][2]))
+        return found
+
+
+class Texts:
+    """The pages of one volume that one search has needed, each read once."""
+
+    def __init__(self, shelf: Shelf, volume: Volume) -> None:
+        self._shelf, self._volume = shelf, volume
+        self._pages: dict[int, PageText] = {}
+
+    def fetch(self, numbers: Iterable[int]) -> None:
+        """Read several pages in one go."""
+        if missing := sorted(set(numbers) - self._pages.keys()):
+            for page in self._shelf.pages(self._volume, missing):
+                self._pages[page.number] = PageText(page)
+
+    def __getitem__(self, number: int) -> PageText:
+        self.fetch([number])
+        return self._pages[number]

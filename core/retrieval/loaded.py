@@ -1,0 +1,99 @@
+"""A volume as it is held in memory for searching: its structure and an int8 copy of its vectors."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.encoders.vectors import PageVectors
+from core.retrieval.maxsim import Quantised, quantise
+from core.retrieval.structure.reading import Structure
+from core.retrieval.structure.ties import gather
+
+PATCH = np.dtype([("member", "u4"), ("box", "f2", 4), ("offset", "i4")])
+
+
+@dataclass(frozen=True, eq=False)
+class Scannable:
+    """Vectors laid out for the scan. A pooled vector belongs to every segment with a patch of it.
+
+    Attributes:
+        page_borders: (pages + 1,) in `vectors`.
+        segment_rows: rows of `vectors`, segment after segment.
+        segment_borders: (segments + 1,) in `segment_rows`.
+        patches: a record of type `PATCH` each; `member` counts within the page.
+        patch_borders: (pages + 1,) in `patches`.
+        windows: (pages, 2)
+    """
+
+    vectors: Quantised
+    page_borders: NDArray[np.int64]
+    segment_rows: NDArray[np.int32]
+    segment_borders: NDArray[np.int64]
+    patches: NDArray[np.void]
+    patch_borders: NDArray[np.int64]
+    windows: NDArray[np.int32]
+
+    def of_segments(self, segments: NDArray[np.integer]) -> tuple[Quantised, NDArray[np.int64]]:
+        """These segments' vectors, and the borders between them."""
+        members, borders = gather(self.segment_borders, segments)
+        return self.vectors[self.segment_rows[members]], borders
+
+    def of_page(self, page: int) -> tuple[Quantised, NDArray[np.void]]:
+        """A page's vectors and patches."""
+        rows = slice(*self.page_borders[page - 1 : page + 1])
+        return self.vectors[rows], self.patches[slice(*self.patch_borders[page - 1 : page + 1])]
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """`scannable` is None while the document answers to keywords only."""
+
+    structure: Structure
+    scannable: Scannable | None
+
+
+def lay_out(pages: Iterable[PageVectors], structure: Structure) -> Scannable:
+    """Quantise a document's vectors and sort them into its segments."""
+    quantised, patches, windows, rows, sizes = [], [], [], [], []
+    first_row = 0
+    for page in pages:
+        segments = structure.segments[slice(*structure.page_borders[page.page - 1 : page.page + 1])]
+        pairs = np.unique(_segment_of(page, segments) * len(page.vectors) + page.members)
+        owners, members = np.divmod(pairs, max(len(page.vectors), 1))
+        rows.append((first_row + members).astype(np.int32))
+        sizes.append(np.bincount(owners, minlength=len(segments)))
+        records = np.empty(len(page.members), PATCH)
+        records["member"], records["box"], records["offset"] = (
+            page.members,
+            page.boxes,
+            page.offsets,
+        )
+        patches.append(records)
+        quantised.append(quantise(page.vectors))
+        windows.append(page.window)
+        first_row += len(page.vectors)
+    return Scannable(
+        vectors=Quantised(
+            np.concatenate([part.codes for part in quantised]),
+            np.concatenate([part.scales for part in quantised]),
+        ),
+        page_borders=np.cumsum([0, *(len(part.scales) for part in quantised)]),
+        segment_rows=np.concatenate(rows),
+        segment_borders=np.cumsum(np.concatenate([[0], *sizes])),
+        patches=np.concatenate(patches),
+        patch_borders=np.cumsum([0, *map(len, patches)]),
+        windows=np.array(windows, np.int32),
+    )
+
+
+def _segment_of(page: PageVectors, segments: NDArray[np.void]) -> NDArray[np.int64]:
+    """Each patch's segment: the one that holds its word, or the nearest to an image's cell."""
+    if (page.offsets >= 0).all():
+        order = np.argsort(segments["start"])
+        return order[np.searchsorted(segments["start"][order][1:], page.offsets, side="right")]
+    centres = ((page.boxes[:, :2] + page.boxes[:, 2:]) / 2)[:, None]
+    boxes = segments["box"][None]
+    outside = np.maximum(0, np.maximum(boxes[..., :2] - centres, centres - boxes[..., 2:]))
+    return np.linalg.norm(outside, axis=2).argmin(axis=1)

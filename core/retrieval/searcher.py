@@ -1,0 +1,120 @@
+"""Searching, from a question to explained hits."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Protocol
+
+import numpy as np
+
+from core.encoders.vectors import QueryVectors
+from core.retrieval.cache import VolumeCache
+from core.retrieval.explaining import explain
+from core.retrieval.heatmap import page_patches
+from core.retrieval.matching import Matching
+from core.retrieval.maxsim import maxsim
+from core.retrieval.probe import make_probe
+from core.retrieval.question import Question, read_question
+from core.retrieval.ranking import Candidate, page_scores, rank, score_pages
+from core.retrieval.results import Heatmap, SearchOptions, SearchResult
+from core.retrieval.shelf import Shelf, Volume
+
+# Below this score the best hit seldom holds an answer.
+WEAK = 0.45
+
+
+class QueryEncoder(Protocol):
+    def encode_query(self, text: str) -> QueryVectors: ...
+
+
+class Searcher:
+    """Thread-safe. `encoder` is None only when no volume has vectors."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._cache = VolumeCache(shelf)
+        # A search is followed by a heatmap for every page that the reader opens.
+        self._encode = lru_cache(maxsize=64)(lambda encoder, text: encoder.encode_query(text))
+
+    def search(
+        self,
+        query: str,
+        volumes: Sequence[Volume],
+        encoder: QueryEncoder | None,
+        options: SearchOptions,
+    ) -> SearchResult:
+        question = read_question(query)
+        matchings = self._match(question, volumes, encoder)
+        if not matchings:
+            best = []
+        elif options.plain:
+            best = self._plain(matchings, self._encode(encoder, query), options.k)
+        else:
+            best = rank(matchings, options.k, options.context)[: options.k]
+        waiting = [volume.name for volume in volumes if volume.index is None]
+        notices = (
+            [f"Searched by keywords only, until indexed: {', '.join(waiting)}."] if waiting else []
+        )
+        return SearchResult(
+            query=query,
+            words=tuple(word.text for word in question.words),
+            hits=tuple(explain(candidate) for candidate in best),
+            weak=not best or best[0].score < WEAK,
+            notices=tuple(notices),
+        )
+
+    def heatmap(
+        self, query: str, volume: Volume, page: int, encoder: QueryEncoder | None
+    ) -> Heatmap:
+        question = read_question(query)
+        matchings = self._match(question, [volume], encoder)
+        patches = [patch for matching in matchings for patch in page_patches(matching, page)]
+        return Heatmap(
+            volume.name, page, tuple(word.text for word in question.words), tuple(patches)
+        )
+
+    def relevance(self, query: str, volume: Volume, encoder: QueryEncoder | None) -> list[float]:
+        """For each page, from 0 for the document's usual page to 1 for its best."""
+        for matching in self._match(read_question(query), [volume], encoder):
+            scores = page_scores(matching, context=True).astype(float)
+            usual = np.quantile(scores, 0.5, method="lower")
+            return (
+                np.clip((scores - usual) / max(scores.max() - usual, 1e-6), 0, 1).round(3).tolist()
+            )
+        return [0.0] * volume.pages
+
+    def prepare(self, volume: Volume) -> None:
+        """Load a volume now, so that no search waits for it."""
+        self._cache.get(volume)
+
+    def forget(self, key: str) -> None:
+        self._cache.forget(key)
+
+    def _match(
+        self, question: Question, volumes: Sequence[Volume], encoder: QueryEncoder | None
+    ) -> list[Matching]:
+        """A matching for each volume with vectors, and for each other that holds a keyword."""
+        shelf, matchings = self._shelf, []
+        if indexed := [volume for volume in volumes if volume.index]:
+            probe = make_probe(question, self._encode(encoder, question.text), shelf, volumes)
+            matchings += [Matching(shelf, v, self._cache.get(v), probe) for v in indexed]
+        if waiting := [volume for volume in volumes if not volume.index]:
+            probe = make_probe(question, None, shelf, volumes)
+            sighted = {key for sighting in probe.keywords for key in sighting.pages}
+            matchings += [
+                Matching(shelf, v, self._cache.get(v), probe) for v in waiting if v.key in sighted
+            ]
+        return matchings
+
+    def _plain(self, matchings: list[Matching], query: QueryVectors, count: int) -> list[Candidate]:
+        """The paper's ranking, from the stored vectors. Segments only point to the spot."""
+        scored = [
+            (maxsim(query.vectors, page.vectors) / len(query.vectors), matching, page.page)
+            for matching in matchings
+            if matching.scannable
+            for page in self._shelf.vectors(matching.volume)
+        ]
+        return [
+            replace(score_pages(matching, np.array([page]), context=False)[0], score=max(score, 0))
+            for score, matching, page in sorted(scored, key=lambda item: -item[0])[:count]
+        ]

@@ -1,0 +1,93 @@
+"""Which lines are not the document's running text: margins, footnotes, contents and index."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from core.documents.page import Line, Page
+
+# Running headers and footers stand this near the page's edge, among its outermost lines.
+MARGIN_DEPTH = 0.12
+MARGIN_LINES = 2
+# A margin line repeats on at least this many pages; a short chapter's header has no more.
+REPEATS = 3
+# Type this much larger or smaller than the body's is of another kind.
+LARGER, SMALLER = 1.12, 0.93
+# A contents or index page has at least this many entries, and they are this share of its lines.
+ENTRIES, ENTRY_SHARE = 5, 0.5
+
+_DIGITS = re.compile(r"\d+")
+_LEADER = re.compile(r"(?:\. ?){3}\s*\d{1,4}(?:[,–-] ?\d{1,4})*$|\D, \d{1,4}(?:[,–-] ?\d{1,4})*$")
+_LAST_CELL = re.compile(r"[^\W\d][^\t]*\t(\d{1,4})$")
+_NOTE_MARK = re.compile(r"\d{1,3}(?![\d.,])|[*†‡§]")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What holds across a document's pages. `labels` has each page's printed number."""
+
+    labels: tuple[str, ...]
+    body_size: float
+    repeated: frozenset[tuple[str, int]]
+
+    def is_margin(self, page: Page, line: Line) -> bool:
+        """Whether the line is a running header or footer. A repeated slide title is not."""
+        return line.size < self.body_size * LARGER and not self.repeated.isdisjoint(
+            _signatures(page, line)
+        )
+
+    def first_footnote(self, page: Page, lines: list[Line]) -> int:
+        """The position in `lines` where footnotes begin: a mark, then small type to the end."""
+        first = len(lines)
+        for position in reversed(range(1, len(lines))):
+            line = lines[position]
+            if line.size > self.body_size * SMALLER or line.box[1] < 0.6:
+                break
+            if _NOTE_MARK.match(page.text, line.start) and not line.mono:
+                first = position
+        return first
+
+    def is_contents(self, page: Page) -> bool:
+        """Whether the page is part of a table of contents or an index."""
+        texts = [page.text[line.start : line.end] for line in page.lines]
+        led = sum(self._names_a_page(_LEADER.search(text[-60:])) for text in texts)
+        # Without leaders, only rising page numbers tell a contents page from a table.
+        numbers = [int(found[1]) for text in texts if (found := _LAST_CELL.search(text[-200:]))]
+        rising = all(a <= b <= len(self.labels) for a, b in pairwise(numbers))
+        entries = led + (len(numbers) if rising and len(set(numbers)) > 2 else 0)
+        return entries >= max(ENTRIES, ENTRY_SHARE * len(texts))
+
+    def _names_a_page(self, found: re.Match[str] | None) -> bool:
+        return bool(found and all(int(n) <= len(self.labels) for n in _DIGITS.findall(found[0])))
+
+
+def read_layout(pages: Iterable[Page]) -> Layout:
+    """Survey a document in one pass."""
+    sizes: Counter[float] = Counter()
+    seen: Counter[tuple[str, int]] = Counter()
+    labels = []
+    for page in pages:
+        labels.append(page.label)
+        for line in page.lines:
+            sizes[round(line.size, 1)] += line.end - line.start
+        outermost = page.lines[:MARGIN_LINES] + page.lines[-MARGIN_LINES:]
+        seen.update({mark for line in outermost for mark in _signatures(page, line)})
+    repeated = frozenset(mark for mark, times in seen.items() if times >= REPEATS)
+    return Layout(tuple(labels), max(sizes, key=sizes.__getitem__, default=0.0), repeated)
+
+
+def _signatures(page: Page, line: Line) -> list[tuple[str, int]]:
+    """What a margin line shares with its like on other pages: its words, or the page number."""
+    middle = (line.box[1] + line.box[3]) / 2
+    if MARGIN_DEPTH < middle < 1 - MARGIN_DEPTH:
+        return []
+    height = round(middle * 100)
+    text = page.text[line.start : line.end]
+    words = text.split()
+    signatures = [(_DIGITS.sub("#", " ".join(words)), height)]
+    for end in {*words[:1], *words[-1:]}:
+        if end.isdecimal() and len(end) < 6:
+            signatures.append((f"page {int(end) - page.number:+}", height))
+    return signatures

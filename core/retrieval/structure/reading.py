@@ -1,0 +1,86 @@
+"""A document's whole structure, in the compact form that scoring uses."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.documents.page import OutlineEntry, Page
+from core.retrieval.structure.flow import near_ties
+from core.retrieval.structure.layout import read_layout
+from core.retrieval.structure.references import far_ties, find_labels
+from core.retrieval.structure.segments import cut_document
+from core.retrieval.structure.ties import Ties, strongest, weave
+
+SEGMENT = np.dtype(
+    [
+        ("page", "i4"),
+        ("start", "i4"),
+        ("end", "i4"),
+        ("kind", "i1"),
+        ("section", "i4"),
+        ("box", "f4", 4),
+    ]
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    """Segments, sections and ties. Rows of `page_ties` count pages from 0.
+
+    Attributes:
+        segments: a record of type `SEGMENT` each, in page order.
+        page_borders: (pages + 1,) page p has segments `page_borders[p - 1]` up to `[p]`.
+        page_ties: for two pages, the strongest tie between their segments.
+        titles, parents: of each section.
+        labels: the segment of each "table 7" or "section 4.2".
+        page_labels: each page's printed number.
+    """
+
+    segments: NDArray[np.void]
+    page_borders: NDArray[np.int64]
+    ties: Ties
+    page_ties: Ties
+    reasons: list[str]
+    titles: list[str]
+    parents: list[int]
+    labels: dict[str, int]
+    page_labels: list[str]
+
+    def section_path(self, segment: int) -> tuple[str, ...]:
+        """The headings over a segment, outermost first."""
+        path, section = [], int(self.segments["section"][segment])
+        while section > 0:
+            path.append(self.titles[section])
+            section = self.parents[section]
+        return tuple(reversed(path))
+
+
+def read_structure(
+    pages: Callable[[], Iterable[Page]], outline: Sequence[OutlineEntry]
+) -> Structure:
+    """Read a document, streaming its pages twice."""
+    layout = read_layout(pages())
+    segments, sections = cut_document(pages(), outline, layout)
+    records = np.array(
+        [(s.page, s.start, s.end, s.kind, s.section, s.box) for s in segments], SEGMENT
+    )
+    bundles = chain(near_ties(segments, sections), far_ties(segments, sections))
+    ties, reasons = weave(len(segments), bundles)
+    rows = records["page"] - 1
+    count = len(layout.labels)
+    return Structure(
+        segments=records,
+        page_borders=np.searchsorted(rows, np.arange(count + 1)),
+        ties=ties,
+        page_ties=strongest(
+            count, rows[ties.borrowers()], rows[ties.lenders], ties.weights, ties.reasons
+        ),
+        reasons=reasons,
+        titles=[section.title for section in sections],
+        parents=[section.parent for section in sections],
+        labels=find_labels(segments, sections),
+        page_labels=list(layout.labels),
+    )

@@ -1,0 +1,81 @@
+"""Ties say which segment may borrow from which, how much, and why."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    """Ties that share a reason. The three arrays are broadcast against one another."""
+
+    borrowers: ArrayLike
+    lenders: ArrayLike
+    weights: ArrayLike
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Ties:
+    """A sparse matrix: row r borrows from `lenders[borders[r]:borders[r + 1]]`.
+
+    `reasons` are positions in a list of phrases that is kept beside it.
+    """
+
+    borders: NDArray[np.int64]
+    lenders: NDArray[np.int32]
+    weights: NDArray[np.float32]
+    reasons: NDArray[np.int32]
+
+    def of(self, rows: NDArray[np.integer]) -> "Ties":
+        """Just these rows."""
+        kept, borders = gather(self.borders, rows)
+        return Ties(borders, self.lenders[kept], self.weights[kept], self.reasons[kept])
+
+    def borrowers(self) -> NDArray[np.int32]:
+        """Each tie's row."""
+        return np.repeat(np.arange(len(self.borders) - 1, dtype=np.int32), np.diff(self.borders))
+
+
+def gather(
+    borders: NDArray[np.integer], groups: NDArray[np.integer]
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The members of some groups, and the groups' borders among them.
+
+    With borders [0, 2, 3, 6], groups [2, 0] give members [3, 4, 5, 0, 1] and borders [0, 3, 5].
+    """
+    sizes = borders[groups + 1] - borders[groups]
+    packed = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
+    return np.arange(packed[-1]) + np.repeat(borders[groups] - packed[:-1], sizes), packed
+
+
+def strongest(
+    rows: int,
+    borrowers: NDArray[np.int32],
+    lenders: NDArray[np.int32],
+    weights: NDArray[np.float32],
+    reasons: NDArray[np.int32],
+) -> Ties:
+    """Keep the strongest tie of each pair, the earliest among equals, and none to oneself."""
+    order = np.lexsort((-weights, lenders, borrowers))
+    borrowers, lenders = borrowers[order], lenders[order]
+    new = (np.diff(borrowers, prepend=-1) != 0) | (np.diff(lenders, prepend=-1) != 0)
+    new &= borrowers != lenders
+    kept = order[new]
+    borders = np.searchsorted(borrowers[new], np.arange(rows + 1))
+    return Ties(borders, lenders[new], weights[kept], reasons[kept])
+
+
+def weave(rows: int, bundles: Iterable[Bundle]) -> tuple[Ties, list[str]]:
+    """All bundles as one matrix, and the phrases that its reasons stand for."""
+    phrases: dict[str, int] = {}
+    types = (np.int32, np.int32, np.float32, np.int32)
+    columns = [[np.empty(0, dtype)] for dtype in types]
+    for bundle in bundles:
+        reason = phrases.setdefault(bundle.reason, len(phrases))
+        parts = np.broadcast_arrays(bundle.borrowers, bundle.lenders, bundle.weights, reason)
+        for column, part, dtype in zip(columns, parts, types, strict=True):
+            column.append(part.astype(dtype).ravel())
+    return strongest(rows, *map(np.concatenate, columns)), list(phrases)
