@@ -38,3 +38,25 @@ class QueryVectors:
 
     vectors: NDArray[np.float32]
     spans: NDArray[np.int32]
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """Unpooled vectors, each with its place: a row a patch, in reading order.
+
+    Attributes:
+        vectors: (patches, dim) unit length.
+        boxes, offsets: as in `PageVectors`.
+    """
+
+    vectors: NDArray[np.float32]
+    boxes: NDArray[np.float32]
+    offsets: NDArray[np.int32]
+
+    def __getitem__(self, rows: slice) -> "Patches":
+        return Patches(self.vectors[rows], self.boxes[rows], self.offsets[rows])
+
+
+def unit_length(vectors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Scale each row to length 1. A row of zeros stays as it is."""
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
