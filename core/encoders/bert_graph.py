@@ -18,8 +18,6 @@ from onnx import helper, numpy_helper
 from core.encoders.weights import Dense, Weights
 
 FUSED = "com.microsoft"
-# How much of a channel's range moves into the weights; SmoothQuant's own choice for most models.
-SMOOTHING = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +95,14 @@ class Graph:
 
     def _residual(self, x: str, skip: str, block: str) -> str:
         (product,) = self._products(x, [f"{block}dense"])
-        return self._add_norm(product, skip, block, self._bert.weights[f"{block}dense.bias"])
+        product = self._node("Add", product, self._bert.weights[f"{block}dense.bias"])
+        return self._add_norm(product, skip, block)
 
-    def _add_norm(self, x: str, skip: str, block: str, *bias: NDArray[np.float32]) -> str:
+    def _add_norm(self, x: str, skip: str, block: str) -> str:
         norm = [self._bert.weights[f"{block}LayerNorm.{part}"] for part in ("weight", "bias")]
         epsilon = float(self._bert.settings.get("layer_norm_eps", 1e-12))
-        return self._node(
-            "SkipLayerNormalization", x, skip, *norm, *bias, epsilon=epsilon, domain=FUSED
-        )
+        # Not the fused SkipLayerNormalization, whose CPU kernel is several times slower than these.
+        return self._node("LayerNormalization", self._node("Add", x, skip), *norm, epsilon=epsilon)
 
     def _serialise(self, embed_constants: bool) -> bytes:
         declare = helper.make_tensor_value_info
@@ -159,9 +157,8 @@ class IntegerGraph(Graph):
         node, tiny = self._node, np.float32(1e-6)
         matrices = [self._bert.weights[f"{name}.weight"] for name in layers]
         weight_peaks = np.max([np.abs(matrix).max(axis=0) for matrix in matrices], axis=0)
-        shift = (self._peaks[layers[0]] + tiny) ** SMOOTHING / (weight_peaks + tiny) ** (
-            1 - SMOOTHING
-        )
+        # The square root leaves a channel as large in the activations as in the weights.
+        shift = np.sqrt((self._peaks[layers[0]] + tiny) / (weight_peaks + tiny))
         x = node("Mul", x, 1 / shift)
         token_peaks = node("Add", node("ReduceMax", node("Abs", x), [2]), tiny)
         step, zero = np.float32(1 / 127), np.uint8(128)
