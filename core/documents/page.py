@@ -80,3 +80,17 @@ class Page:
         """The rows of `spans` and `boxes` that overlap `text[start:end]`."""
         first = np.searchsorted(self.spans[:, 1], start, side="right")
         return slice(int(first), int(np.searchsorted(self.spans[:, 0], end)))
+
+
+@dataclass(frozen=True)
+class PageReading:
+    """A page's text layer, and whether OCR is likely to find words that the layer lacks."""
+
+    page: Page
+    needs_ocr: bool
+
+
+def unreadable_page(number: int, problem: str) -> Page:
+    """A wordless A4 page that holds the place of one that could not be read."""
+    spans, boxes = np.empty((0, 2), np.int32), np.empty((0, 4), np.float32)
+    return Page(number, str(number), 595.0, 842.0, "", spans, boxes, problem=problem)

@@ -1,0 +1,67 @@
+"""Characters: cleaning them, telling scripts apart, and spotting a text layer that is nonsense."""
+
+import re
+import unicodedata
+
+# Scripts written without spaces, whose every character is a word. Korean has spaces.
+_UNSPACED = "\u2e80-\u2fdf\u3001-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
+CJK = re.compile(f"[{_UNSPACED}]")
+CJK_OR_STRETCH = re.compile(f"[{_UNSPACED}]|[^{_UNSPACED} ]+")
+RIGHT_TO_LEFT = re.compile("[\u05d0-\u05f2\u0620-\u064a\u066e-\u06d3\ufb1d-\ufdff\ufe70-\ufefc]")
+UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd]")
+SOFT_HYPHEN = "\xad"
+
+# Old TeX fonts print an accent as a character of its own, before its letter.
+_ACCENTS = dict(
+    zip("¨´ˆ˜ˇ˘˚¸˝¯", "\u0308\u0301\u0302\u0303\u030c\u0306\u030a\u0327\u030b\u0304", strict=True)
+)
+_LOOSE_ACCENT = re.compile(f"([{''.join(_ACCENTS)}])([A-Za-zı])")
+# NFKC would glue "TM" to a product's name, and make an apostrophe a space.
+_PLAIN = str.maketrans({"™": "", "´": "'", "\u2010": "-", "\u2011": "-", "\ufffd": ""})
+
+
+def clean(text: str) -> str:
+    """NFKC text with single spaces and no control, format or private-use characters."""
+    if not (text.isascii() and text.isprintable()):
+        text = _LOOSE_ACCENT.sub(_accented, text).translate(_PLAIN)
+        text = "".join(c for c in text if c.isprintable() or c.isspace())
+        text = unicodedata.normalize("NFKC", text)
+    return " ".join(text.split())
+
+
+def _accented(match: re.Match[str]) -> str:
+    letter = unicodedata.normalize("NFC", match[2].replace("ı", "i") + _ACCENTS[match[1]])
+    return letter if len(letter) == 1 else match[0]
+
+
+def folded(text: str) -> str:
+    """Lower case without accents."""
+    parts = unicodedata.normalize("NFD", text.lower())
+    return parts if parts.isascii() else "".join(c for c in parts if not unicodedata.combining(c))
+
+
+# The nine commonest letters make up 55 to 70% of any language in the Latin alphabet, and about
+# 35% of text whose letters were swapped for others.
+_COMMON_LETTERS = "aeinorstl"
+MIN_COMMON_SHARE = 0.45
+MIN_SAMPLE = 60
+MAX_UNMAPPED_SHARE = 0.3
+# Even Vietnamese stays under this. Cyrillic or Greek read as Latin-1 is nearly all accents.
+MAX_ACCENTED_SHARE = 0.5
+_ACCENTED = re.compile("[\xa1-\u024f]")
+_OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u2e80-\ud7ff\uf900-\uff00]")
+
+
+def looks_garbled(text: str) -> bool:
+    """Whether text set in one font seems to have a wrong character map. OCR has the last word."""
+    words = [word for word in text.split() if len(word) > 2]
+    unmapped = len(UNMAPPED.findall(" ".join(words)))
+    if unmapped > max(10, MAX_UNMAPPED_SHARE * sum(map(len, words))):
+        return True
+    # Numbers, dot leaders and rules drawn with dashes say nothing about the map.
+    sample = "".join(w for w in words if len(set(w)) > 2 and not re.search(r"\d\W?\d|0x", w))
+    if len(sample) < MIN_SAMPLE or len(_OTHER_SCRIPT.findall(sample)) > len(sample) / 4:
+        return False
+    if len(_ACCENTED.findall(sample)) > MAX_ACCENTED_SHARE * len(sample):
+        return True
+    return sum(map(folded(sample).count, _COMMON_LETTERS)) < MIN_COMMON_SHARE * len(sample)

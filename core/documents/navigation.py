@@ -1,0 +1,55 @@
+"""A PDF's outline, page labels and internal links."""
+
+import math
+from collections.abc import Iterator
+
+import pymupdf
+
+from core.documents.characters import clean
+from core.documents.page import Box, OutlineEntry
+
+MAX_LABEL = 64
+
+Target = tuple[int, float | None]
+"""A page number, and how far down that page where the file says so."""
+
+
+def outline(document: pymupdf.Document) -> tuple[OutlineEntry, ...]:
+    entries = []
+    pending = [(1, document.outline)]
+    while pending:
+        level, item = pending.pop()
+        if not item or not item.this.m_internal:
+            continue
+        pending += [(level, item.next), (level + 1, item.down)]
+        title = clean(item.title or "")
+        if title and (target := _resolve(document, item.uri)):
+            entries.append(OutlineEntry(level, title, *target))
+    return tuple(entries)
+
+
+def label(page: pymupdf.Page) -> str:
+    try:
+        printed = pymupdf.mupdf.fz_page_label(page.this, " " * MAX_LABEL, MAX_LABEL)
+    except pymupdf.mupdf.FzErrorBase:
+        printed = ""
+    return clean(printed) or str(page.number + 1)
+
+
+def links(page: pymupdf.Page) -> Iterator[tuple[Box, Target]]:
+    link = page.first_link
+    while link:
+        if target := _resolve(page.parent, link.uri):
+            yield tuple(link.rect), target
+        link = link.next
+
+
+def _resolve(document: pymupdf.Document, uri: str | None) -> Target | None:
+    if not uri or not uri.startswith("#"):
+        return None
+    index, _, y = document.resolve_link(uri)
+    if not 0 <= index < document.page_count:
+        return None
+    if math.isnan(y):
+        return index + 1, None
+    return index + 1, min(max(y / document.page_cropbox(index).height, 0.0), 1.0)

@@ -1,0 +1,200 @@
+"""Runs from a page's own text: its text layer, form values and comments. Runs in a worker."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from typing import Any
+
+import pymupdf
+
+from core.documents.characters import CJK, RIGHT_TO_LEFT, clean, looks_garbled
+from core.documents.page import Box
+from core.documents.runs import CELL_GAP, WORD_GAP, Run, Word, area, intersection, tidy, upright
+
+# Ligatures stay whole until cleaning, so that right-to-left text is not reversed inside them.
+_FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_PRESERVE_LIGATURES
+_PAINTED = pymupdf.mupdf.FZ_STEXT_FILLED | pymupdf.mupdf.FZ_STEXT_STROKED
+# Font flags are often missing, and then the name tells.
+_BOLD = re.compile(r"bold|black|heavy|demi|-medi|(cm|sf|ec)(ss)?bx|cmb\d", re.IGNORECASE)
+_MONO = re.compile(r"mono(?!type)|courier|consol|monl|(cm|sf|ec|tx)(sl|i)?tt", re.IGNORECASE)
+# The share of a font's size that lies above the baseline. Fonts' own figures vary wildly.
+ASCENT = 0.8
+NOTE_SIZE = 9.0
+
+Raw = dict[str, Any]
+Size = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class TextLayer:
+    """`doubtful` runs are set in fonts whose character map seems wrong."""
+
+    runs: list[Run]
+    doubtful: list[Run]
+
+
+def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
+    """The runs of an unrotated page in the order of its content. `rules` are its thin lines."""
+    size = page.rect.width, page.rect.height
+    shown: list[Run] = []
+    hidden: list[Run] = []
+    by_font = defaultdict(list)
+    for line, words in _lines(page.get_textpage(flags=_FLAGS)):
+        span = max(line["spans"], key=lambda span: len(span["text"].strip()))
+        by_font[span["font"]] += [word[4] for word in words]
+        (shown if span["char_flags"] & _PAINTED else hidden).extend(_runs(line, span, words, size))
+    # A scan's invisible OCR layer counts, but not where the same place has visible text.
+    boxes = [run.box for run in shown] if hidden else []
+    runs = _without_overprints(shown + [run for run in hidden if not _covered(run.box, boxes)])
+    _restore_underscores(runs, rules)
+    garbled = {font for font, words in by_font.items() if looks_garbled(" ".join(words))}
+    runs = _turn_vertical(runs, size)
+    return TextLayer(runs, [run for run in runs if run.font in garbled])
+
+
+def read_comments(page: pymupdf.Page) -> Iterator[Run]:
+    """Comments that show only in a pop-up. Their words share the box of the mark that opens it."""
+    for annotation in page.annots():
+        printed = annotation.type[0] == pymupdf.PDF_ANNOT_FREE_TEXT
+        if printed or annotation.flags & pymupdf.PDF_ANNOT_IS_HIDDEN:
+            continue
+        x0, y0, x1, y1 = annotation.rect
+        words = [
+            replace(piece, box=(x0, y0, x1, y1))
+            for index, text in enumerate(clean(annotation.info["content"]).split())
+            for piece in tidy(Word(text, (x0, y0, x1, y1), index, index + 1, spaced=True), 0)
+        ]
+        if words:
+            yield Run(words, y0, y0 + NOTE_SIZE, NOTE_SIZE)
+
+
+def _lines(text: pymupdf.TextPage) -> Iterator[tuple[Raw, list[Any]]]:
+    """Each of MuPDF's lines with its words. Characters cost five times as much, so few get them."""
+    blocks = {block["number"]: block["lines"] for block in text.extractDICT()["blocks"]}
+    detailed = None
+    for (block, index), group in groupby(text.extractWORDS(), key=lambda word: word[5:7]):
+        words, lines = list(group), blocks.get(block, ())
+        if index >= len(lines) or not lines[index]["spans"]:
+            continue
+        if any(not word[4].isascii() and RIGHT_TO_LEFT.search(word[4]) for word in words):
+            detailed = detailed or {b["number"]: b for b in text.extractRAWDICT()["blocks"]}
+            words = _mend_ligatures(words, detailed[block]["lines"][index])
+        yield lines[index], words
+
+
+def _mend_ligatures(words: list[Any], line: Raw) -> list[Any]:
+    """Undo the reversal that letters sharing one glyph, such as lam and alef, get with the line.
+
+    A glyph's first letter has its width and the others have none, so those must come after it.
+    """
+    stored, mended, waiting = "", "", ""
+    for char in (char for span in line["spans"] for char in span["chars"]):
+        x0, y0, x1, y1 = char["bbox"]
+        stored += char["c"]
+        if min(x1 - x0, y1 - y0) < 0.01 and RIGHT_TO_LEFT.match(char["c"]):
+            waiting += char["c"]
+        else:
+            letter = RIGHT_TO_LEFT.match(char["c"])
+            mended += char["c"] + waiting[::-1] if letter else waiting + char["c"]
+            waiting = ""
+    mended += waiting
+    result, position = [], 0
+    for word in words:
+        start = stored.find(word[4], position)
+        if start >= 0:
+            position = start + len(word[4])
+            word = (*word[:4], mended[start:position])
+        result.append(word)
+    return result
+
+
+def _runs(line: Raw, span: Raw, raw_words: list[Any], page: Size) -> Iterator[Run]:
+    dx, dy = line["dir"]
+    turn = (0 if dx > 0 else 2) if abs(dx) >= abs(dy) else (1 if dy > 0 else 3)
+    words: list[Word] = []
+    for raw in raw_words:
+        left, _, right, _ = upright(raw[:4], turn, *page) if turn else raw[:4]
+        words += tidy(Word(raw[4], raw[:4], left, right, spaced=bool(words)), turn)
+    _, top, _, bottom = upright(span["bbox"], turn, *page)
+    size = span["size"]
+    if line["wmode"] or (size < 3 and bottom - top > 3 * size):  # Bitmap fonts claim any size.
+        size = bottom - top
+    else:
+        top = upright(span["origin"] * 2, turn, *page)[1] - ASCENT * size
+    size = max(size, 0.1)
+    styles = [s for s in line["spans"] if any(map(str.isalnum, s["text"]))] or [span]
+    bold = all(s["flags"] & pymupdf.TEXT_FONT_BOLD or _BOLD.search(s["font"]) for s in styles)
+    mono = all(s["flags"] & pymupdf.TEXT_FONT_MONOSPACED or _MONO.search(s["font"]) for s in styles)
+    if any(not word.text.isascii() and RIGHT_TO_LEFT.search(word.text) for word in words):
+        words = sorted((replace(word, spaced=False) for word in words), key=lambda word: word.left)
+    cuts = [i for i, (a, b) in enumerate(pairwise(words), 1) if b.left - a.right > CELL_GAP * size]
+    for start, end in pairwise([0, *cuts, len(words)] if words else []):
+        yield Run(words[start:end], top, top + size, size, turn, bold, mono, span["font"])
+
+
+def _covered(box: Box, others: Sequence[Box]) -> bool:
+    return sum(area(intersection(box, other)) for other in others) > area(box) / 2
+
+
+def _without_overprints(runs: list[Run]) -> list[Run]:
+    """Shadows and imitation bold print the same words twice, a hair apart."""
+    kept = []
+    seen: defaultdict[tuple[str, int], list[Run]] = defaultdict(list)
+    for run in runs:
+        text, band = run.text, int(run.top / run.size)
+        near = (other for step in (-1, 0, 1) for other in seen.get((text, band + step), ()))
+        slack = min(run.size, run.right - run.left) / 3
+        if not any(abs(o.left - run.left) < slack and abs(o.top - run.top) < slack for o in near):
+            kept.append(run)
+            seen[text, band].append(run)
+    return kept
+
+
+def _restore_underscores(runs: list[Run], rules: Sequence[Box]) -> None:
+    """TeX draws an underscore as a short rule on the baseline, which no text layer holds."""
+    by_baseline = defaultdict(list)
+    for run in runs if rules else ():
+        if not run.turn:
+            by_baseline[round(run.top + ASCENT * run.size)].append(run)
+    for x0, y0, x1, y1 in rules:
+        level = [run for step in (-1, 0, 1, 2) for run in by_baseline[round(y1) - step]]
+        if any(w.left < (x0 + x1) / 2 < w.right for run in level for w in run.words):
+            continue  # an underline
+        for run in level:
+            reach = 2 * WORD_GAP * run.size
+            touching = [w for w in run.words if w.left - reach < x1 and x0 < w.right + reach]
+            if touching and 0.2 < (x1 - x0) / run.size < 0.8:
+                mark = Word("_", (x0, y0, x1, y1), x0, x1)
+                parts = sorted([*touching, mark], key=lambda word: word.left)
+                first = run.words.index(touching[0])
+                left, right = parts[0].left, parts[-1].right
+                box = left, touching[0].box[1], right, touching[0].box[3]
+                joined = Word("".join(word.text for word in parts), box, left, right)
+                run.words[first : first + len(touching)] = [joined]
+                run.left, run.right = min(run.left, left), max(run.right, right)
+                break
+
+
+def _turn_vertical(runs: list[Run], page: Size) -> list[Run]:
+    """Vertical writing is often stored as upright characters, each under the one before."""
+    single = [not run.turn and run.length <= 3 for run in runs]
+    stacked = set()
+    for index, (a, b) in enumerate(pairwise(runs)):
+        if (
+            single[index]
+            and single[index + 1]
+            and 0.2 < (b.top - a.top) / a.size < 1.7
+            and abs(a.left + a.right - b.left - b.right) < 1.4 * a.size
+            and CJK.search(a.text + b.text)
+        ):
+            stacked |= {index, index + 1}
+    if len(stacked) > len(runs) / 2:
+        stacked = {index for index, alone in enumerate(single) if alone}
+    for index in stacked:
+        run = runs[index]
+        left, top, right, bottom = upright((run.left, run.top, run.right, run.bottom), 1, *page)
+        word = Word(run.text.replace(" ", ""), run.box, left, right)
+        runs[index] = replace(run, words=[word], top=top, bottom=bottom, turn=1, mono=False)
+    return runs

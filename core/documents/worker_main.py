@@ -1,0 +1,46 @@
+"""A worker's loop. It ends when its input does, so it cannot outlive a parent that was killed."""
+
+import faulthandler
+import os
+import pickle
+import signal
+import sys
+from typing import Any
+
+from core.documents.workers import WorkerFailure
+from core.errors import CmdrError
+
+# The parent enforces time limits. This margin only matters once the parent is gone.
+ORPHAN_SECONDS = 5
+
+
+def perform(task: str, arguments: tuple[Any, ...]) -> Any:
+    """The task's result, or the exception for the parent to raise."""
+    try:
+        from core.documents import tasks
+
+        return getattr(tasks, task)(*arguments)
+    except (CmdrError, OSError) as error:
+        return error
+    except ImportError as error:
+        return CmdrError(f"A part of the PDF reader is missing ({error}). Install cmdr again.")
+    except Exception as error:  # noqa: BLE001 - the cause goes to the parent, which shows it
+        return WorkerFailure(f"{type(error).__name__}: {ascii(str(error))[1:-1][:200]}")
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # Libraries print, and that must not reach the replies.
+    while sys.stdin.buffer.peek(1):
+        task, arguments, seconds = pickle.load(sys.stdin.buffer)
+        # Unlike a Python thread, this timer fires while MuPDF holds the interpreter lock.
+        faulthandler.dump_traceback_later(seconds + ORPHAN_SECONDS, exit=True)
+        result = perform(task, arguments)
+        faulthandler.cancel_dump_traceback_later()
+        pickle.dump(result, replies)
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,150 @@
+"""Worker processes for PyMuPDF, which is not thread-safe and which a bad page can hang or kill."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from core.errors import CmdrError
+
+# OCR of the largest page takes about a third of this, so only a bomb gets here.
+MAX_MEMORY = 4 << 30
+WATCH_SECONDS = 0.2
+
+
+class WorkerFailure(CmdrError):
+    """A task hung, crashed or raised. The message is a clause, such as "it took over 60 s"."""
+
+
+class Worker:
+    """One process that runs functions of `core.documents.tasks` by name, one at a time.
+
+    It is a plain subprocess because multiprocessing would import the caller's main module again.
+    """
+
+    def __init__(self) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "core.documents.worker_main"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={
+                **os.environ,
+                "PYTHONPATH": str(Path(__file__).parents[2]),
+                "ORT_DISABLE_TELEMETRY": "1",
+                "OPENBLAS_NUM_THREADS": "1",
+            },
+            # Ctrl+C is for the parent: a worker that died of it would get a sound page blamed.
+            start_new_session=True,
+        )
+        self._cause = "the reader crashed"
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> Any:
+        assert self._process.stdin and self._process.stdout
+        done = threading.Event()
+        threading.Thread(target=self._watch, args=(done, seconds), daemon=True).start()
+        try:
+            pickle.dump((task, arguments, seconds), self._process.stdin)
+            self._process.stdin.flush()
+            result = pickle.load(self._process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self.stop()
+            raise WorkerFailure(self._cause) from None
+        finally:
+            done.set()
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def kill(self) -> None:
+        self._process.kill()
+
+    def stop(self) -> None:
+        with suppress(OSError), self._process:
+            self.kill()
+        self._process.wait()
+
+    def _watch(self, done: threading.Event, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
+        while not done.wait(WATCH_SECONDS):
+            if time.monotonic() > deadline:
+                self._cause = f"it took over {seconds:g} s"
+            elif self._memory() > MAX_MEMORY:
+                self._cause = f"it needed over {MAX_MEMORY / 2**30:g} GB of memory"
+            else:
+                continue
+            self.kill()
+            return
+
+    def _memory(self) -> int:
+        # On Windows a virtual environment's python.exe is a launcher with the real one as child.
+        try:
+            process = psutil.Process(self._process.pid)
+            return sum(p.memory_info().rss for p in [process, *process.children()])
+        except psutil.Error:
+            return 0
+
+
+class Pool:
+    """Up to `size` workers, each started when first needed and replaced when it dies."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._threads = ThreadPoolExecutor(size, thread_name_prefix="reader")
+        self._lock = threading.Lock()
+        self._idle: list[Worker] = []
+        self._busy: set[Worker] = set()
+        self._closed = False
+
+    def submit(self, task: str, *arguments: Any, seconds: float) -> Future[Any]:
+        with self._lock:
+            self._check_open()
+            return self._threads.submit(self._run, task, arguments, seconds)
+
+    def release(self) -> None:
+        """Stop the idle workers, and so give back their memory."""
+        with self._lock:
+            idle, self._idle = self._idle, []
+        for worker in idle:
+            worker.stop()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            for worker in self._busy:
+                worker.kill()
+        self._threads.shutdown()
+        self.release()
+
+    def _run(self, task: str, arguments: tuple[Any, ...], seconds: float) -> Any:
+        with self._lock:
+            self._check_open()
+            while self._idle and not self._idle[-1].alive:
+                self._idle.pop().stop()
+            worker = self._idle.pop() if self._idle else Worker()
+            self._busy.add(worker)
+        try:
+            return worker.call(task, arguments, seconds)
+        except WorkerFailure:
+            self._check_open()  # Closing kills workers, which is no fault of the page.
+            raise
+        finally:
+            with self._lock:
+                self._busy.remove(worker)
+                self._idle.append(worker)
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise CmdrError("Reading stopped because the library was closed.")
