@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import pymupdf
 
 from core.documents.page import Box
-from core.documents.runs import Run, area, intersection, union
+from core.documents.runs import area, intersection, union
+from core.documents.textlayer import TextLayer
 
 # Smaller pictures are logos and icons. A share of the page, and points.
 MIN_PICTURE_SHARE = 0.05
@@ -46,9 +47,9 @@ def survey(page: pymupdf.Page) -> Artwork:
     return art
 
 
-def unread_regions(page: pymupdf.Page, art: Artwork, runs: Sequence[Run]) -> list[Box]:
-    """Where OCR is worth its second: pictures with little text on them, and outlined text."""
-    bounds = tuple(page.rect)
+def unread_regions(page: pymupdf.Page, art: Artwork, layer: TextLayer) -> list[Box]:
+    """Where OCR is worth its second: pictures with little text on them, outlines and nonsense."""
+    bounds, runs = tuple(page.rect), layer.runs
     if (art.pictures or art.shapes) and sum(run.length for run in runs) < NEARLY_WORDLESS:
         return [bounds]
     regions = []
@@ -59,8 +60,22 @@ def unread_regions(page: pymupdf.Page, art: Artwork, runs: Sequence[Run]) -> lis
             if cover < BACKGROUND_COVER * area(box):
                 regions.append(box)
     if art.shapes and (letters := _outlined_letters(page)):
-        regions.append(intersection(union(letters), bounds))
-    return [box for box in regions if area(box)]
+        regions.append(union(letters))
+    if layer.doubtful_boxes:
+        regions.append(union(layer.doubtful_boxes))
+    padded = [(x0 - 4, y0 - 4, x1 + 4, y1 + 4) for x0, y0, x1, y1 in regions]
+    return [box for box in (intersection(box, bounds) for box in _disjoint(padded)) if area(box)]
+
+
+def _disjoint(boxes: Sequence[Box]) -> list[Box]:
+    """Boxes that overlap become one, so that nothing is read twice."""
+    merged: list[Box] = []
+    for box in boxes:
+        while touching := [other for other in merged if area(intersection(box, other))]:
+            merged = [other for other in merged if other not in touching]
+            box = union([box, *touching])
+        merged.append(box)
+    return merged
 
 
 def _assembled(pictures: Sequence[Box]) -> list[Box]:

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 # Scripts written without spaces, whose every character is a word. Korean has spaces.
 _UNSPACED = "\u2e80-\u2fdf\u3001-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
@@ -41,27 +42,34 @@ def folded(text: str) -> str:
 
 
 # The nine commonest letters make up 55 to 70% of any language in the Latin alphabet, and about
-# 35% of text whose letters were swapped for others.
+# 35% of text whose letters were swapped for others. A small sample is allowed to stray further.
 _COMMON_LETTERS = "aeinorstl"
 MIN_COMMON_SHARE = 0.45
-MIN_SAMPLE = 60
+MIN_SAMPLE = 40
 MAX_UNMAPPED_SHARE = 0.3
-# Even Vietnamese stays under this. Cyrillic or Greek read as Latin-1 is nearly all accents.
-MAX_ACCENTED_SHARE = 0.5
-_ACCENTED = re.compile("[\xa1-\u024f]")
+# Vietnamese stays under this, and so does source code. Cyrillic read as Latin-1 is all accents,
+# and a font that numbers its glyphs from "!" as it meets them is mostly punctuation.
+MAX_ODD_SHARE = 0.55
+MIN_ODD_KINDS = 14
+_ODD = re.compile("[!-/:-@\\[-`{-~\xa1-\u024f\u2010-\u2bff]")
 _OTHER_SCRIPT = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u2e80-\ud7ff\uf900-\uff00]")
 
 
-def looks_garbled(text: str) -> bool:
+def looks_garbled(words: Sequence[str]) -> bool:
     """Whether text set in one font seems to have a wrong character map. OCR has the last word."""
-    words = [word for word in text.split() if len(word) > 2]
-    unmapped = len(UNMAPPED.findall(" ".join(words)))
-    if unmapped > max(10, MAX_UNMAPPED_SHARE * sum(map(len, words))):
+    # Bullets, dot leaders and repeats would swamp the evidence.
+    distinct = [word for word in set(words) if len(word) > 2]
+    whole = "".join(distinct)
+    if len(UNMAPPED.findall(whole)) > max(10, MAX_UNMAPPED_SHARE * len(whole)):
         return True
-    # Numbers, dot leaders and rules drawn with dashes say nothing about the map.
-    sample = "".join(w for w in words if len(set(w)) > 2 and not re.search(r"\d\W?\d|0x", w))
+    sample = "".join(word for word in distinct if len(set(word)) > 2)
     if len(sample) < MIN_SAMPLE or len(_OTHER_SCRIPT.findall(sample)) > len(sample) / 4:
         return False
-    if len(_ACCENTED.findall(sample)) > MAX_ACCENTED_SHARE * len(sample):
+    odd = _ODD.findall(sample)
+    if len(odd) > MAX_ODD_SHARE * len(sample) and len(set(odd)) >= MIN_ODD_KINDS:
         return True
-    return sum(map(folded(sample).count, _COMMON_LETTERS)) < MIN_COMMON_SHARE * len(sample)
+    letters = re.sub("[^a-z]", "", folded(sample))
+    if len(letters) < MIN_SAMPLE or len(set(letters)) < MIN_ODD_KINDS:
+        return False
+    floor = min(MIN_COMMON_SHARE, 0.55 - 1.6 / len(letters) ** 0.5)
+    return sum(map(letters.count, _COMMON_LETTERS)) < floor * len(letters)

@@ -5,6 +5,7 @@ All runs given to `arrange` share a frame.
 """
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -132,6 +133,8 @@ def _parts_cells(cell: list[Run], run: Run) -> bool:
     gap = (run.left - last.right) / max(run.size, last.size)
     if gap < CELL_GAP or (len(last.words) == 1 and BULLET.fullmatch(last.text) and gap < 3.5):
         return False
+    if len(last.words) == 1 and unicodedata.category(last.text[-1]) == "Sc":
+        return False  # Accounts set the currency sign at the far side of the amount's cell.
     if last.mono and run.mono:
         return gap > 1.5
     spaces = [b.left - a.right for r in (last, run) for a, b in pairwise(r.words)]
@@ -252,6 +255,11 @@ def _same_paragraph(block: Block, row: Row, pitch: float) -> bool:
         return True
     if len(row.cells) > 1 or (len(above.cells) > 1 and above.tall):
         return False
+    last_cell = above.cells[-1][0]
+    if len(above.cells) > 1 and abs(row.left - last_cell.left) > b.size:
+        return (
+            len(last_cell.words) > 5 and first.text[0].islower()
+        )  # a paragraph with a run-in heading
     ended = bool(_SENTENCE_END.search(above.last.words[-1].text))
     full = is_full(above.last, first, max(r.right for r in [*block[-3:], row]))
     opening = first.words[0].text

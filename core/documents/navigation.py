@@ -40,7 +40,7 @@ def links(page: pymupdf.Page) -> Iterator[tuple[Box, Target]]:
     link = page.first_link
     while link:
         if target := _resolve(page.parent, link.uri):
-            yield tuple(link.rect), target
+            yield tuple(link.rect * page.derotation_matrix), target
         link = link.next
 
 

@@ -1,27 +1,46 @@
 """Reads one page: its text layer alone, or with OCR of what the layer lacks. Runs in a worker."""
 
+import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
+import numpy as np
 import pymupdf
 
 from core.documents import artwork, navigation
 from core.documents.characters import folded
 from core.documents.composing import Sheet, compose
+from core.documents.layout import by_position
 from core.documents.page import Box, Page, PageReading
-from core.documents.runs import Run, union
-from core.documents.textlayer import read_comments, read_layer
+from core.documents.runs import Run, area, covered
+from core.documents.textlayer import TextLayer, read_comments, read_layer
 
-# A doubtful text layer was right after all if OCR sees this share of its words.
-MIN_AGREEMENT = 0.35
+if TYPE_CHECKING:
+    from core.documents.ocr import Picture
+
+# OCR sees a page at 200 dpi, or as if it were A4 where it is smaller, and a huge one reduced.
+OCR_SCALE = 200 / 72
+MIN_OCR_SIDE = 2340
+MAX_OCR_PIXELS = 30_000_000
+# A font's doubtful text was right after all if OCR sees this share of its words.
+MIN_AGREEMENT = 0.3
+# Photographs give a stray illegible line or two; a page in an unknown script gives little else.
+MIN_ILLEGIBLE_LINES = 5
+ILLEGIBLE = (
+    "Most of the page's text could not be recognised. "
+    "OCR reads print in the Latin alphabet, Chinese and Japanese."
+)
 
 
 @dataclass(frozen=True)
 class _Contents:
+    """`regions` are where OCR should look."""
+
     sheet: Sheet
-    runs: list[Run]
-    doubtful: list[Run]
+    layer: TextLayer
     regions: list[Box]
     comments: list[Run]
     links: list[tuple[Box, navigation.Target]]
@@ -32,26 +51,65 @@ class _Contents:
 
 def read(page: pymupdf.Page) -> PageReading:
     contents = _contents(page)
-    return PageReading(contents.page(contents.runs), needs_ocr=bool(contents.regions))
+    return PageReading(contents.page(contents.layer.runs), needs_ocr=bool(contents.regions))
 
 
 def recognise(page: pymupdf.Page) -> Page:
-    return read(page).page
+    from core.documents import ocr  # Most documents never need its models.
+
+    contents = _contents(page)
+    layer, doubtful = contents.layer, set(contents.layer.doubtful)
+    known = [run.box for run in layer.runs if run not in doubtful]
+    results = [ocr.recognise(_picture(page, region), known) for region in contents.regions]
+    wrong = _refuted(layer.doubtful, [run for result in results for run in result.runs])
+    kept = [run for run in layer.runs if run not in wrong]
+    confirmed = [run.box for run in doubtful - wrong]
+    found = [[r for r in result.runs if not covered(r.box, confirmed, 0.3)] for result in results]
+    recognised = [run for runs in found for run in runs]
+    if wrong or sum(run.length for run in kept) < artwork.NEARLY_WORDLESS:
+        composed = contents.page(by_position(kept + recognised))
+    else:
+        composed = contents.page(kept, [by_position(runs) for runs in found])
+    illegible = sum(result.illegible for result in results)
+    failed = illegible >= max(MIN_ILLEGIBLE_LINES, len(kept) + len(recognised))
+    return replace(composed, ocr=bool(recognised), problem=ILLEGIBLE if failed else None)
 
 
 def _contents(page: pymupdf.Page) -> _Contents:
     """Leaves the page unrotated, the frame in which MuPDF gives text and drawings."""
-    turn = page.rotation // 90
-    links = [
-        (tuple(pymupdf.Rect(box) * page.derotation_matrix), to)
-        for box, to in navigation.links(page)
-    ]
+    turn, links = page.rotation // 90, list(navigation.links(page))
     if turn:
         page.set_rotation(0)
     sheet = Sheet(page.number + 1, navigation.label(page), page.rect.width, page.rect.height, turn)
     art = artwork.survey(page)
     layer = read_layer(page, art.rules)
-    regions = artwork.unread_regions(page, art, layer.runs)
-    if layer.doubtful:
-        regions.append(union(run.box for run in layer.doubtful))
-    return _Contents(sheet, layer.runs, layer.doubtful, regions, list(read_comments(page)), links)
+    regions = artwork.unread_regions(page, art, layer)
+    return _Contents(sheet, layer, regions, list(read_comments(page)), links)
+
+
+def _picture(page: pymupdf.Page, region: Box) -> "Picture":
+    from core.documents.ocr import Picture
+
+    size = page.rect.width, page.rect.height
+    scale = min(max(OCR_SCALE, MIN_OCR_SIDE / max(size)), math.sqrt(MAX_OCR_PIXELS / area(region)))
+    pixmap = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale), clip=region)
+    rgb = np.frombuffer(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width, 3)
+    return Picture(rgb[..., ::-1].copy(), (pixmap.x / scale, pixmap.y / scale), scale, size)
+
+
+def _refuted(doubtful: Sequence[Run], recognised: Sequence[Run]) -> set[Run]:
+    """The runs of each font whose words OCR does not see on the page."""
+    seen = set(_terms(recognised))
+    by_font = defaultdict(list)
+    for run in doubtful:
+        by_font[run.font].append(run)
+    wrong: set[Run] = set()
+    for runs in by_font.values():
+        terms = _terms(runs)
+        if sum(term in seen for term in terms) <= MIN_AGREEMENT * len(terms):
+            wrong.update(runs)
+    return wrong
+
+
+def _terms(runs: Sequence[Run]) -> list[str]:
+    return re.findall(r"[^\W_]{2,}", folded(" ".join(run.text for run in runs)))

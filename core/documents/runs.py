@@ -1,7 +1,8 @@
 """Words and runs of words: what the text layer and OCR both produce, and layout arranges."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from core.documents.characters import CJK, CJK_OR_STRETCH, SOFT_HYPHEN, UNMAPPED, clean
 from core.documents.page import Box
@@ -80,6 +81,19 @@ def area(box: Box) -> float:
 
 def intersection(a: Box, b: Box) -> Box:
     return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+def covered(box: Box, others: Iterable[Box], share: float) -> bool:
+    """Whether `others` lie over more than `share` of `box`."""
+    return sum(area(intersection(box, other)) for other in others) > share * area(box)
+
+
+def split_at_gaps(run: Run, ems: float) -> list[Run]:
+    words = run.words
+    cuts = [i for i, (a, b) in enumerate(pairwise(words), 1) if b.left - a.right > ems * run.size]
+    if not cuts:
+        return [run]
+    return [replace(run, words=words[start:end]) for start, end in pairwise([0, *cuts, len(words)])]
 
 
 def upright(box: Box, turn: int, width: float, height: float) -> Box:

@@ -11,7 +11,7 @@ import pymupdf
 
 from core.documents.characters import CJK, RIGHT_TO_LEFT, clean, looks_garbled
 from core.documents.page import Box
-from core.documents.runs import CELL_GAP, WORD_GAP, Run, Word, area, intersection, tidy, upright
+from core.documents.runs import CELL_GAP, WORD_GAP, Run, Word, covered, split_at_gaps, tidy, upright
 
 # Ligatures stay whole until cleaning, so that right-to-left text is not reversed inside them.
 _FLAGS = pymupdf.TEXT_MEDIABOX_CLIP | pymupdf.TEXT_PRESERVE_LIGATURES
@@ -29,10 +29,14 @@ Size = tuple[float, float]
 
 @dataclass(frozen=True)
 class TextLayer:
-    """`doubtful` runs are set in fonts whose character map seems wrong."""
+    """`doubtful` runs are set in fonts whose character map seems wrong.
+
+    `doubtful_boxes` also cover the text of such fonts that came out as no words at all.
+    """
 
     runs: list[Run]
     doubtful: list[Run]
+    doubtful_boxes: list[Box]
 
 
 def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
@@ -43,15 +47,16 @@ def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
     by_font = defaultdict(list)
     for line, words in _lines(page.get_textpage(flags=_FLAGS)):
         span = max(line["spans"], key=lambda span: len(span["text"].strip()))
-        by_font[span["font"]] += [word[4] for word in words]
+        by_font[span["font"]] += words
         (shown if span["char_flags"] & _PAINTED else hidden).extend(_runs(line, span, words, size))
     # A scan's invisible OCR layer counts, but not where the same place has visible text.
     boxes = [run.box for run in shown] if hidden else []
-    runs = _without_overprints(shown + [run for run in hidden if not _covered(run.box, boxes)])
+    runs = _without_overprints(shown + [run for run in hidden if not covered(run.box, boxes, 0.5)])
     _restore_underscores(runs, rules)
-    garbled = {font for font, words in by_font.items() if looks_garbled(" ".join(words))}
+    garbled = {font for font, words in by_font.items() if looks_garbled([w[4] for w in words])}
     runs = _turn_vertical(runs, size)
-    return TextLayer(runs, [run for run in runs if run.font in garbled])
+    doubtful = [run for run in runs if run.font in garbled]
+    return TextLayer(runs, doubtful, [word[:4] for font in garbled for word in by_font[font]])
 
 
 def read_comments(page: pymupdf.Page) -> Iterator[Run]:
@@ -129,13 +134,9 @@ def _runs(line: Raw, span: Raw, raw_words: list[Any], page: Size) -> Iterator[Ru
     mono = all(s["flags"] & pymupdf.TEXT_FONT_MONOSPACED or _MONO.search(s["font"]) for s in styles)
     if any(not word.text.isascii() and RIGHT_TO_LEFT.search(word.text) for word in words):
         words = sorted((replace(word, spaced=False) for word in words), key=lambda word: word.left)
-    cuts = [i for i, (a, b) in enumerate(pairwise(words), 1) if b.left - a.right > CELL_GAP * size]
-    for start, end in pairwise([0, *cuts, len(words)] if words else []):
-        yield Run(words[start:end], top, top + size, size, turn, bold, mono, span["font"])
-
-
-def _covered(box: Box, others: Sequence[Box]) -> bool:
-    return sum(area(intersection(box, other)) for other in others) > area(box) / 2
+    if words:
+        run = Run(words, top, top + size, size, turn, bold, mono, span["font"])
+        yield from split_at_gaps(run, CELL_GAP)
 
 
 def _without_overprints(runs: list[Run]) -> list[Run]:

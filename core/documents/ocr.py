@@ -1,0 +1,237 @@
+"""Reads the words in a picture with RapidOCR, whichever way up they are. Runs in a worker."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from rapidocr import RapidOCR
+
+from core.documents.characters import CJK_OR_STRETCH
+from core.documents.page import Box
+from core.documents.runs import Run, Word, covered, split_at_gaps, tidy, upright
+
+Pixels = NDArray[np.uint8]
+Quad = NDArray[np.float32]
+"""(4, 2) corners of a line, clockwise from the top left of its first letter."""
+
+# Lines are found in a reduced copy, as that step's cost goes by pixels, and read in the original.
+# The copy is enlarged only if the lines in it turn out thinner than MIN_LINE_PIXELS.
+DETECTION_SCALE = 0.55
+DETECTION_PIXELS = 900_000
+MAX_DETECTION_PIXELS = 4_000_000
+MIN_LINE_PIXELS = 11
+MIN_CONFIDENCE = 0.7
+# Text read this surely is not upside down, so the other way up need not be tried.
+SURE = 0.95
+ORIENTATION_SAMPLE = 3
+# A box this much longer than it is wide shows which way its text runs.
+ELONGATED = 1.6
+# The detector pads its boxes: letters are this share of a box's height.
+SIZE_SHARE = 0.75
+INK_CONTRAST = 40
+PADDING = 48
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Part of a page of `size` points, drawn from `origin` at `scale` pixels a point."""
+
+    pixels: Pixels
+    origin: tuple[float, float]
+    scale: float
+    size: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """`illegible` counts the lines that were found but could not be read."""
+
+    runs: list[Run]
+    illegible: int
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """`places` has the middle of each character, as a share of the line's length."""
+
+    text: str
+    confidence: float
+    places: Sequence[float]
+
+
+@cache
+def _engine() -> Any:
+    # One thread each, because pages are read in parallel. Batches only add padding on a CPU.
+    return RapidOCR(
+        params={
+            "Global.log_level": "critical",
+            "Global.use_preprocess_img": False,
+            "Global.use_vertical_padding": False,
+            "Global.return_word_box": True,
+            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+            "EngineConfig.onnxruntime.inter_op_num_threads": 1,
+            "Det.limit_side_len": 32,
+            "Det.max_candidates": 4000,
+            "Rec.rec_batch_num": 1,
+        }
+    )
+
+
+def recognise(picture: Picture, known: Sequence[Box]) -> Recognition:
+    """The lines in a picture, leaving out whatever lies in the `known` boxes of the page."""
+    quads = [quad for quad in _detect(picture.pixels) if not _is_known(picture, quad, known, 0.7)]
+    if not quads:
+        return Recognition([], 0)
+    lines = _read_upright(picture.pixels, quads)
+    legible = [(quad, line) for quad, line in lines if line.confidence >= MIN_CONFIDENCE]
+    skew = _skew([quad for quad, _ in legible]) if legible else 0.0
+    runs = [run for quad, line in legible for run in _runs(picture, quad, line, skew, known)]
+    lost = sum(
+        _length(q) > 4 * _height(q) and line.confidence < MIN_CONFIDENCE for q, line in lines
+    )
+    return Recognition(runs, lost)
+
+
+def _detect(pixels: Pixels) -> list[Quad]:
+    """Boxes around lines. The detector misses a few words on an empty page, so crop to the ink."""
+    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
+    paper = float(np.median(grey[::16, ::16]))
+    ink = cv2.inRange(grey, paper - INK_CONTRAST, paper + INK_CONTRAST) == 0
+    x, y, width, height = cv2.boundingRect(ink.view(np.uint8))
+    if min(width, height) < 8:
+        return []
+    x, y, size = max(x - PADDING, 0), max(y - PADDING, 0), width * height
+    inked = pixels[y : y + height + 2 * PADDING, x : x + width + 2 * PADDING]
+    scale = min(DETECTION_SCALE, math.sqrt(DETECTION_PIXELS / size))
+    quads = _detect_at(inked, scale)
+    thin = np.percentile([min(_length(q), _height(q)) for q in quads], 40) if quads else 0
+    wanted = 1.4 * MIN_LINE_PIXELS / max(thin, 4 * MIN_LINE_PIXELS * (not quads))
+    finer = min(1, wanted, math.sqrt(MAX_DETECTION_PIXELS / size))
+    if thin * scale < MIN_LINE_PIXELS and finer > 1.25 * scale:
+        quads = _detect_at(inked, finer)
+    return [quad + np.float32([x, y]) for quad in quads]
+
+
+def _detect_at(pixels: Pixels, scale: float) -> list[Quad]:
+    height, width = pixels.shape[:2]
+    # The network takes multiples of 32.
+    size = [32 * max(1, round(side * scale / 32)) for side in (width, height)]
+    reduced = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    boxes = getattr(_engine()(reduced, use_cls=False, use_rec=False), "boxes", None)
+    back = np.float32([width / size[0], height / size[1]])
+    return [] if boxes is None else [np.float32(box) * back for box in boxes]
+
+
+def _read_upright(pixels: Pixels, quads: Sequence[Quad]) -> list[tuple[Quad, _Reading]]:
+    """Each line with its corners in reading order.
+
+    A box's shape tells across from down. Reading the longest few both ways tells the rest.
+    """
+    across = sum(_length(q) for q in quads if _length(q) > ELONGATED * _height(q))
+    down = sum(_height(q) for q in quads if _height(q) > ELONGATED * _length(q))
+    groups: tuple[list[Quad], list[Quad]] = [], []
+    for quad in quads:
+        # A lone digit is taller than it is wide, so going against the page takes more.
+        limit = ELONGATED if across >= down else 1 / ELONGATED
+        tall = _height(quad) > limit * _length(quad)
+        groups[tall].append(np.roll(quad, -1, axis=0) if tall else quad)
+    lines = []
+    for group in groups:
+        group.sort(key=_length, reverse=True)
+        sample = [(quad, _read(pixels, quad)) for quad in group[:ORIENTATION_SAMPLE]]
+        if sample and _confidence(sample) < SURE:
+            flipped = [np.roll(quad, 2, axis=0) for quad in group]
+            other = [(quad, _read(pixels, quad)) for quad in flipped[:ORIENTATION_SAMPLE]]
+            if _confidence(other) > _confidence(sample) + 0.05:
+                group, sample = flipped, other
+        lines += sample + [(quad, _read(pixels, quad)) for quad in group[ORIENTATION_SAMPLE:]]
+    return lines
+
+
+def _confidence(lines: Sequence[tuple[Quad, _Reading]]) -> float:
+    return sum(line.confidence for _, line in lines) / len(lines)
+
+
+def _read(pixels: Pixels, quad: Quad) -> _Reading:
+    length, height = _length(quad), _height(quad)
+    straight = np.float32([[0, 0], [length, 0], [length, height], [0, height]])
+    size = max(round(length), 1), max(round(height), 1)
+    transform = cv2.getPerspectiveTransform(quad, straight)
+    crop = cv2.warpPerspective(pixels, transform, size, borderMode=cv2.BORDER_REPLICATE)
+    result = _engine().recognize_txt([crop])
+    text, steps = result.txts[0], result.word_results[0]
+    if not text.strip():
+        return _Reading("", 0.0, [])
+    places = [(step + 0.5) / steps.line_txt_len for word in steps.word_cols for step in word]
+    return _Reading(text, result.scores[0], places)
+
+
+def _skew(quads: Sequence[Quad]) -> float:
+    """The angle by which the long lines miss the nearest quarter turn."""
+    longest = sorted(quads, key=_length)[-(len(quads) // 3 + 1) :]
+    return float(np.median([math.remainder(_angle(quad), math.pi / 2) for quad in longest]))
+
+
+def _runs(
+    picture: Picture, quad: Quad, line: _Reading, skew: float, known: Sequence[Box]
+) -> list[Run]:
+    """Words keep their true boxes, while layout gets the page with its skew taken out."""
+    turn = round(_angle(quad) / (math.pi / 2)) % 4
+    centre = np.array(picture.size) / 2
+    rotation = np.array([[math.cos(skew), -math.sin(skew)], [math.sin(skew), math.cos(skew)]])
+
+    def level(part: Quad) -> Box:
+        straightened = (_on_page(picture, part) - centre) @ rotation + centre
+        return upright(_bounds(straightened), turn, *picture.size)
+
+    words: list[Word] = []
+    half = float(np.median(np.diff(line.places))) / 2 if len(line.places) > 1 else 0.5
+    places = iter(line.places)
+    for spaced_word in line.text.split():
+        for index, text in enumerate(CJK_OR_STRETCH.findall(spaced_word)):
+            own = [next(places) for _ in text]
+            start, end = max(own[0] - half, 0), min(own[-1] + half, 1)
+            along = np.float32([[start], [end], [end], [start]])
+            part = quad[[0, 0, 3, 3]] * (1 - along) + quad[[1, 1, 2, 2]] * along
+            if not _is_known(picture, part, known, 0.3):
+                left, _, right, _ = level(part)
+                word = Word(text, _bounds(_on_page(picture, part)), left, right, not index)
+                words += tidy(word, turn)
+    _, top, _, bottom = level(quad)
+    size = SIZE_SHARE * _height(quad) / picture.scale
+    top = (top + bottom - size) / 2
+    return split_at_gaps(Run(words, top, top + size, size, turn), 1.6) if words else []
+
+
+def _is_known(picture: Picture, quad: Quad, known: Sequence[Box], share: float) -> bool:
+    x0, y0, x1, y1 = _bounds(_on_page(picture, quad))
+    # Without the detector's padding.
+    inset = (1 - SIZE_SHARE) * min(x1 - x0, y1 - y0)
+    return covered((x0 + inset, y0 + inset, x1 - inset, y1 - inset), known, share)
+
+
+def _on_page(picture: Picture, quad: Quad) -> Quad:
+    return quad / picture.scale + np.float32(picture.origin)
+
+
+def _bounds(points: Quad) -> Box:
+    (x0, y0), (x1, y1) = points.min(axis=0).tolist(), points.max(axis=0).tolist()
+    return x0, y0, x1, y1
+
+
+def _length(quad: Quad) -> float:
+    return math.dist(quad[0], quad[1])
+
+
+def _height(quad: Quad) -> float:
+    return math.dist(quad[0], quad[3])
+
+
+def _angle(quad: Quad) -> float:
+    dx, dy = quad[1] - quad[0]
+    return math.atan2(dy, dx)
