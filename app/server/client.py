@@ -53,6 +53,7 @@ class ServerClient:
             "model": settings.endpoint_model or "",
             "key": settings.endpoint_key or "",
             "vision": settings.endpoint_vision,
+            "budget": settings.endpoint_budget,
         }
         body = {"query": query, "endpoint": endpoint if settings.endpoint else None}
         return self._post("/api/ask", body | asdict(options))

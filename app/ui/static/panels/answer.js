@@ -1,0 +1,109 @@
+// The answer, its sources, and taking it elsewhere. A model's words are shown as text like any other.
+
+import { post } from "../lib/api.js";
+import { ask, lenders, openCitation, stop } from "../lib/asking.js";
+import { button, el, fill, onSubmit, parts } from "../lib/dom.js";
+import { state, watch } from "../lib/state.js";
+import { count, pageName } from "../lib/wording.js";
+import { say } from "./alerts.js";
+
+export function mount(panel) {
+  const ui = parts(panel);
+  ui.stop.addEventListener("click", stop);
+  ui.link.addEventListener("click", copyLink);
+  ui.markdown.addEventListener("click", saveMarkdown);
+  ui.pdf.addEventListener("click", savePdf);
+  onSubmit(ui.followUp, () => {
+    const { query, history } = state.asked;
+    const turn = { question: query, answer: state.answer.text };
+    ask(ui.followUpText.value.trim(), { history: [...history, turn] });
+    ui.followUp.reset();
+  });
+  watch(["asked"], () => drawEarlier(ui));
+  watch(["answer", "asking", "failure", "endpoint"], () => draw(ui));
+}
+
+function drawEarlier({ earlier, earlierCount, turns, body }) {
+  const history = state.asked?.history ?? [];
+  earlier.hidden = !history.length;
+  earlierCount.textContent = `Follows ${count(history.length, "earlier question")}`;
+  const turn = ({ question, answer }) => el("p", {}, el("strong", {}, question), "\n", answer);
+  fill(turns, history.map(turn));
+  body.scrollTop = 0;
+}
+
+function draw(ui) {
+  const { answer, asking, failure, endpoint } = state;
+  const { text = "", citations = [], model, notice } = answer ?? {};
+  const result = answer && state.result;
+  ui.author.textContent = !text ? "" : model ? `written by ${model}` : "quoted from the pages";
+  ui.stop.hidden = !(asking && endpoint);
+  ui.exports.hidden = asking || !result?.hits.length;
+  ui.followUp.hidden = !endpoint || !text;
+  ui.followUp.querySelector("button").disabled = asking;
+  ui.text.ariaBusy = asking;
+  ui.text.classList.toggle("quoted", !model);
+  fill(
+    ui.text,
+    failure && el("p", { class: "notice failure" }, failure),
+    [notice, ...(result?.notices ?? [])].map((line) => line && el("p", { class: "notice" }, line)),
+    text.split(/\n{2,}/).map((words) => words && el("p", { dir: "auto" }, cited(words, citations))),
+    asking && !text && el("p", { class: "faint working" }, progressText()),
+  );
+  fill(ui.sources, citations.map((citation) => source(citation, citations)));
+}
+
+function progressText() {
+  if (!state.answer) return state.library?.loading ? "Loading the search model…" : "Searching…";
+  return state.endpoint ? `Waiting for ${state.endpoint.model}…` : "Reading the pages…";
+}
+
+/** Text in which each `[n]` that stands for a citation is a button. */
+function cited(text, citations) {
+  return text.split(/(\[\d+\])/).map((piece) => {
+    const citation = citations.find(({ number }) => piece === `[${number}]`);
+    if (!citation) return piece;
+    const title = `Show source ${citation.number}: ${citation.doc}, ${pageName(citation)}`;
+    const onclick = () => openCitation(citation);
+    return button({ class: "citation", title, "aria-label": title, onclick }, `${citation.number}`);
+  });
+}
+
+function source(citation, citations) {
+  const several = citations.some(({ doc }) => doc !== citation.doc);
+  return button(
+    { class: "source small", title: citation.quote, onclick: () => openCitation(citation) },
+    el("span", { class: "citation" }, `${citation.number}`),
+    el("span", { class: "clipped" }, pageName(citation), several && ` · ${citation.doc}`),
+  );
+}
+
+async function copyLink() {
+  // Browsers offer the clipboard only on localhost and over HTTPS.
+  if (!navigator.clipboard) return say("Copy the address bar: it links to this question and page.");
+  await navigator.clipboard.writeText(`${location.origin}/${location.hash}`);
+  say("Link copied.");
+}
+
+function saveMarkdown() {
+  const { answer, result } = state;
+  return save("markdown", { text: "", citations: [], ...answer, result }, "md");
+}
+
+/** The chosen hit, the pages that lent to it, and what the answer cites in the same document. */
+function savePdf() {
+  const { hit, answer } = state;
+  const cites = (answer.citations ?? []).filter(({ doc }) => doc === hit.doc);
+  const marks = { [hit.page]: [] };
+  for (const { page, boxes } of cites) marks[page] = [...(marks[page] ?? []), ...boxes];
+  if (!marks[hit.page].length) marks[hit.page] = hit.highlights.map(({ box }) => box);
+  for (const { page, passage } of lenders(hit)) marks[page] ??= passage ? [passage.box] : [];
+  return save("pdf", { doc: hit.doc, marks }, "pdf");
+}
+
+async function save(format, body, suffix) {
+  const name = (state.result.query.match(/[\p{L}\p{N}]+/gu) ?? ["answer"]).join("-").slice(0, 60);
+  const href = URL.createObjectURL(await (await post(`export/${format}`, body)).blob());
+  el("a", { href, download: `${name}.${suffix}` }).click();
+  URL.revokeObjectURL(href);
+}
