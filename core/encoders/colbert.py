@@ -11,8 +11,9 @@ from core.encoders.bert_runtime import BertRuntime, is_plain_bert
 from core.encoders.colbert_checkpoint import ColbertCheckpoint, projection_layers, read_colbert
 from core.encoders.encoder import EncodedWindow, PageSource
 from core.encoders.hardware import cpu_threads, usable_gpu
-from core.encoders.passages import PASSAGE_TOKENS, Passage, cut_passages, well_formed
+from core.encoders.passages import PASSAGE_TOKENS, Passage, cut_passages
 from core.encoders.threads import map_ahead
+from core.encoders.tokens import well_formed
 from core.encoders.vectors import Patches, QueryVectors, unit_length
 from core.encoders.weights import lora_updates, read_weights
 from core.encoders.windows import Window
@@ -83,14 +84,13 @@ class ColbertEncoder:
 def load_colbert(folder: Path, adapter: Path | None, key: str) -> ColbertEncoder:
     """On the fastest runtime for this model and machine. `key` names the merged weights."""
     checkpoint = read_colbert(folder)
-    gpu = usable_gpu()
-    if gpu is None and is_plain_bert(checkpoint.settings):
+    if usable_gpu() is None and is_plain_bert(checkpoint.settings):
         runtime = BertRuntime(key, lambda: _read_bert(checkpoint, adapter), checkpoint.tokenizer)
         return ColbertEncoder(checkpoint, runtime, cpu_threads())
     from core.encoders.torch_runtime import TorchRuntime
 
     # torch spreads one call over the cores by itself.
-    return ColbertEncoder(checkpoint, TorchRuntime(checkpoint, adapter, gpu), threads=1)
+    return ColbertEncoder(checkpoint, TorchRuntime(checkpoint, adapter), threads=1)
 
 
 def _read_bert(checkpoint: ColbertCheckpoint, adapter: Path | None) -> "Bert":

@@ -7,7 +7,7 @@ from typing import Any
 from tokenizers import Tokenizer
 
 from core.encoders.checkpoints import read_settings
-from core.encoders.passages import read_tokenizer
+from core.encoders.tokens import read_tokenizer
 from core.encoders.weights import Dense, Weights, read_weights
 from core.errors import CmdrError
 

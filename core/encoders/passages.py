@@ -6,7 +6,6 @@ import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +13,7 @@ from tokenizers import Tokenizer
 
 from core.documents.page import Page
 from core.encoders.encoder import Unit
-from core.errors import CmdrError
+from core.encoders.tokens import well_formed
 
 # About the longest passages that ColBERT is used on; longer ones blur, and attention grows costly.
 PASSAGE_TOKENS = 285
@@ -32,22 +31,6 @@ class Passage(Unit):
     kept: NDArray[np.intp]
     boxes: NDArray[np.float32]
     offsets: NDArray[np.int32]
-
-
-def read_tokenizer(folder: Path) -> Tokenizer:
-    """A checkpoint's tokenizer, which never cuts or pads, and reads "[SEP]" on a page as text."""
-    if not (folder / "tokenizer.json").is_file():
-        raise CmdrError(f"{folder} has no tokenizer.json; save the model with a fast tokenizer.")
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
-    tokenizer.encode_special_tokens = True
-    return tokenizer
-
-
-def well_formed(text: str) -> str:
-    """Tokenizers refuse the lone surrogates that a badly encoded argument brings. Keeps offsets."""
-    return text.encode(errors="replace").decode()
 
 
 def cut_passages(page: Page, tokenizer: Tokenizer, longest: int) -> list[Passage]:

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from core.encoders import checkpoints
 from core.encoders.bert_runtime import BertRuntime, is_plain_bert
 from core.encoders.hardware import cpu_threads
-from core.encoders.passages import read_tokenizer, well_formed
 from core.encoders.threads import map_ahead
+from core.encoders.tokens import read_tokenizer, well_formed
 from core.encoders.weights import Dense, read_weights
 from core.errors import CmdrError
 
