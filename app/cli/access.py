@@ -1,0 +1,42 @@
+"""Ways to the library. Each imports only what it needs, so that light commands start quickly."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from core.errors import NotFoundError
+from core.settings import Settings
+
+if TYPE_CHECKING:
+    from core.indexing.status import DocumentStatus
+    from core.library import Library
+
+
+def open_library() -> "closing[Library]":
+    from core.library import Library
+
+    return closing(Library(Settings.load()))
+
+
+def read_documents() -> list["DocumentStatus"]:
+    """`Library.documents`, without the imports that encoding and searching need."""
+    from core.indexing.status import statuses
+    from core.indexing.store import Store
+
+    with closing(Store(Settings.load().folder)) as store, store.read() as session:
+        return statuses(session)
+
+
+def scope(docs: Sequence[str] | None, collections: Sequence[str] | None) -> tuple[str, ...]:
+    """The documents that `--doc` and `--collection` name together."""
+    chosen = list(docs or ())
+    if collections:
+        from core.indexing.names import normalise
+
+        documents = read_documents()
+        for name in map(normalise, collections):
+            members = [each.doc for each in documents if name in each.collections]
+            if not members:
+                raise NotFoundError(f'No collection is named "{name}": `cmdr list` shows them.')
+            chosen += members
+    return tuple(chosen)

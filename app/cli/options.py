@@ -1,0 +1,38 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+Name = Annotated[str, Argument(metavar="NAME", help="A document, as `cmdr list` names it.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
+
+Question = Annotated[str | None, Argument(metavar="QUESTION", show_default=False)]
+Docs = Annotated[
+    list[str] | None, Option("--doc", metavar="NAME", help="Only this document. May be repeated.")
+]
+Collections = Annotated[
+    list[str] | None,
+    Option("--collection", metavar="NAME", help="Only this collection. May be repeated."),
+]
+Hits = Annotated[int, Option("-k", metavar="N", help="How many pages to find.")]
+NoContext = Annotated[bool, Option("--no-context", help="Score each page on its own.")]
+Batch = Annotated[
+    Path | None,
+    Option(metavar="FILE", help='Questions as JSON lines, {"query", "doc"?}; - is standard input.'),
+]
+Preset = Annotated[
+    Literal["paper"] | None,
+    Option(help="The paper's method alone: w=4, s=2, unpooled, plain MaxSim."),
+]
+
+Encoder = Annotated[
+    str | None, Option(metavar="E", help="text, visual, or a checkpoint's hub name or folder.")
+]
+Window = Annotated[int | None, Option(metavar="W", help="Units encoded together.")]
+Stride = Annotated[int | None, Option(metavar="S", help="Units from one window to the next.")]
+Pool = Annotated[int | None, Option(metavar="N", help="Patches that share a vector.")]
+Adapter = Annotated[
+    str | None, Option(metavar="A|none", help="A LoRA adapter's hub name or folder.")
+]

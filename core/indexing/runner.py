@@ -1,0 +1,108 @@
+"""The threads that run a library's jobs."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from uuid import uuid4
+
+from core.documents.readers import Readers
+from core.errors import CmdrError
+from core.indexing import leases
+from core.indexing.leases import Interrupted, Lease
+from core.indexing.processes import HEARTBEAT_SECONDS
+from core.indexing.stages import Task
+from core.indexing.store import Store
+from storage.models import Stage, State
+
+# Side by side, so that a new document is read while a long one is being encoded.
+_LANES = ((Stage.READ, Stage.OCR), (Stage.ENCODE,))
+# How soon a job that another process queued is noticed.
+_POLL_SECONDS = 0.2
+# Idle reader processes give back their memory after this long.
+_REST_SECONDS = 60
+# A job stops at its next checkpoint. One that cannot, as in a download, is not waited for.
+_STOP_SECONDS = 15
+
+logger = logging.getLogger(__name__)
+
+
+class Runner:
+    """One worker, from its making until `stop`.
+
+    Attributes:
+        error: why the catalog itself could not be written to, while that lasts.
+    """
+
+    def __init__(self, store: Store, readers: Readers) -> None:
+        self.error: str | None = None
+        self._store, self._readers = store, readers
+        self._id = uuid4().hex
+        self._stopping = threading.Event()
+        self._last_busy: float | None = None
+        steps = [self._beat, *(partial(self._run_next, stages) for stages in _LANES)]
+        self._threads = [
+            threading.Thread(target=self._repeat, args=[step], name="cmdr-jobs", daemon=True)
+            for step in steps
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """Unfinished jobs go back to the queue."""
+        self._stopping.set()
+        deadline = time.monotonic() + _STOP_SECONDS
+        for thread in self._threads:
+            thread.join(max(0, deadline - time.monotonic()))
+        # On a full disk the leases are left to end with the process.
+        with suppress(CmdrError), self._store.write() as session:
+            leases.leave(session, self._id)
+
+    def _repeat(self, step: Callable[[], float]) -> None:
+        """`step` gives the seconds to wait before the next."""
+        pause = 0.0
+        while not self._stopping.wait(pause):
+            try:
+                pause = step()
+            except CmdrError as error:
+                self.error, pause = str(error), HEARTBEAT_SECONDS
+
+    def _beat(self) -> float:
+        with self._store.write() as session:
+            leases.beat(session, self._id)
+        self.error = None
+        if self._last_busy and time.monotonic() - self._last_busy > _REST_SECONDS:
+            self._last_busy = None
+            self._readers.rest()
+        return HEARTBEAT_SECONDS
+
+    def _run_next(self, stages: Sequence[Stage]) -> float:
+        lease = leases.claim(self._store, self._id, stages)
+        if lease is None:
+            return _POLL_SECONDS
+        with suppress(Interrupted):
+            lease.end(*self._attempt(lease, stages))
+        self._last_busy = time.monotonic()
+        self._store.tidy()
+        return 0
+
+    def _attempt(self, lease: Lease, stages: Sequence[Stage]) -> tuple[State, str | None]:
+        def must_yield() -> bool:
+            with self._store.read() as session:
+                urgent = leases.next_job(session, self._id, stages)
+            return self._stopping.is_set() or urgent is None or urgent.id != lease.job.id
+
+        try:
+            Task(lease, self._readers, must_yield).run()
+        except Interrupted:
+            return State.PENDING, None
+        except Exception as error:
+            if self._stopping.is_set():
+                return State.PENDING, None
+            if isinstance(error, CmdrError):
+                return State.FAILED, str(error)
+            logger.debug("A job failed", exc_info=True)
+            return State.FAILED, f"Indexing stopped on {type(error).__name__}: {error}"
+        return State.DONE, None

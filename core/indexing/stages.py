@@ -1,0 +1,149 @@
+"""The three stages of indexing. Each streams pages, and resumes from its last checkpoint."""
+
+import time
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from sqlmodel import Session, select
+
+from core.documents.page import Page
+from core.documents.readers import Readers
+from core.encoders.document import encode_document
+from core.encoders.loading import load_encoder
+from core.encoders.recipe import Recipe
+from core.indexing.leases import Interrupted, Lease
+from core.indexing.packing import pack
+from core.indexing.shelf import CatalogShelf, volumes
+from core.retrieval.shelf import Volume
+from core.retrieval.terms import index_terms
+from storage import pages as stored_pages
+from storage.errors import StorageError
+from storage.models import Document, Job, Stage, State
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# The most work that a crash loses, and the longest wait for a cancel or a more urgent job.
+CHECKPOINT_SECONDS = 2.0
+# Bounds the memory of a batch where pages come fast.
+CHECKPOINT_PAGES = 128
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Task:
+    """A leased job in progress. `must_yield` is asked after every checkpoint."""
+
+    lease: Lease
+    readers: Readers
+    must_yield: Callable[[], bool]
+
+    def run(self) -> None:
+        """Do what is left of the job, or raise `Interrupted`."""
+        with self.lease.store.explaining():
+            if self.lease.recipe:
+                self._encode(self.lease.recipe)
+            elif self.lease.job.stage == Stage.OCR:
+                self._recognise()
+            else:
+                self._read()
+
+    def _read(self) -> None:
+        lease, document = self.lease, self.lease.document
+        numbers = range(lease.job.done + 1, document.pages + 1)
+        readings = self.readers.pages(lease.store.files.pdf(document.key), numbers)
+        for batch, pace in self._batches(readings):
+            self._store_pages([(each.page, each.needs_ocr) for each in batch], pace)
+        with lease.write() as (session, _):
+            ocr = select(Job).filter_by(document_id=document.id, stage=Stage.OCR)
+            job = session.exec(ocr).one()
+            job.total = len(stored_pages.awaiting_ocr(session, document.id))
+            if not job.total:
+                job.state = State.DONE
+
+    def _recognise(self) -> None:
+        store, document = self.lease.store, self.lease.document
+        with store.read() as session:
+            numbers = stored_pages.awaiting_ocr(session, document.id)
+        pages = self.readers.recognise(store.files.pdf(document.key), numbers)
+        for batch, pace in self._batches(pages):
+            self._store_pages([(page, False) for page in batch], pace)
+
+    def _encode(self, recipe: Recipe) -> None:
+        from storage.vectors import Row, VectorTable  # LanceDB takes a second to import.
+
+        lease, store = self.lease, self.lease.store
+        path = store.files.vectors(lease.job.id)
+        table = VectorTable(path)
+        with lease.write() as (session, job):
+            (volume,) = volumes(session, [lease.document.key])
+            try:
+                job.done = table.count()  # A crash may have come between append and commit.
+            except StorageError:
+                job.done = 0
+                store.files.delete(path)
+        source = _StoredDocument(self, volume)
+        encoded = encode_document(load_encoder(recipe), recipe, source, job.done + 1)
+        for batch, pace in self._batches(encoded):
+            # Under the lease, so that no vector is written for a removed document, or twice.
+            with self._checkpoint(len(batch), pace):
+                table.append([Row(**vars(page)) for page in batch])
+        table.seal()
+
+    def _store_pages(self, batch: Sequence[tuple[Page, bool]], pace: float) -> None:
+        document_id = self.lease.document.id
+        rows = [(pack(document_id, page, ocr), index_terms(page.text)) for page, ocr in batch]
+        with self._checkpoint(len(batch), pace) as session:
+            stored_pages.put(session, rows)
+            session.get_one(Document, document_id).text_version += 1
+
+    @contextmanager
+    def _checkpoint(self, pages: int, pace: float) -> Iterator[Session]:
+        self.lease.store.files.require_room()
+        with self.lease.write() as (session, job):
+            yield session
+            job.done += pages
+            job.pace = pace
+        if job.done < job.total and self.must_yield():
+            raise Interrupted
+
+    @staticmethod
+    def _batches(items: Iterator[Item]) -> Iterator[tuple[list[Item], float]]:
+        """Each batch, with the seconds a page so far."""
+        started = saved = time.monotonic()
+        batch: list[Item] = []
+        try:
+            for count, item in enumerate(items, 1):
+                batch.append(item)
+                now = time.monotonic()
+                pace = (now - started) / count
+                if now - saved >= CHECKPOINT_SECONDS or len(batch) >= CHECKPOINT_PAGES:
+                    yield batch, pace
+                    batch, saved = [], time.monotonic()
+            if batch:
+                yield batch, pace
+        finally:
+            if isinstance(items, Generator):
+                items.close()  # Ends its read-ahead.
+
+
+@dataclass(frozen=True)
+class _StoredDocument:
+    """See `core.encoders.encoder.PageSource`."""
+
+    task: Task
+    volume: Volume
+
+    @property
+    def count(self) -> int:
+        return self.volume.pages
+
+    def pages(self, numbers: Sequence[int]) -> Iterator[Page]:
+        return CatalogShelf(self.task.lease.store).pages(self.volume, numbers)
+
+    def images(self, numbers: Sequence[int], max_pixels: int) -> Iterator["Image"]:
+        path = self.task.lease.store.files.pdf(self.volume.key)
+        return self.task.readers.images(path, numbers, max_pixels)

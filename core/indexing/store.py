@@ -1,0 +1,85 @@
+"""A library's catalog and files, kept in step.
+
+The catalog alone says what exists. A file is on the disk before the transaction that names it,
+and is deleted only after the one that disowns it, so a crash can leave nothing worse than strays.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+from sqlmodel import Session, select
+
+from core.errors import CmdrError
+from core.indexing.processes import is_running
+from storage.catalog import Catalog
+from storage.errors import StorageError
+from storage.files import Files
+from storage.models import Document, Job, Stage
+
+# How the system, Windows, SQLite and LanceDB say it.
+_DISK_FULL = ("no space left", "not enough space", "disk is full", "quota exceeded")
+
+
+class Store:
+    """Every failure of the disk comes out as a `CmdrError`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with self.explaining():
+            self.files = Files(folder)
+            self.catalog = Catalog(folder)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self.explaining(), self.catalog.read() as session:
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        with self.explaining(), self.catalog.write() as session:
+            yield session
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (StorageError, DBAPIError, OSError) as error:
+            cause = str(error.orig if isinstance(error, DBAPIError) else error)
+            if any(words in cause.lower() for words in _DISK_FULL):
+                cause = f"The disk that holds {self.folder} is full: free some space and try again."
+            elif not isinstance(error, StorageError):
+                cause = (
+                    f"The library in {self.folder} cannot be used ({cause}): check that folder, "
+                    "its permissions and its disk."
+                )
+            raise CmdrError(cause) from error
+
+    def tidy(self) -> None:
+        """Delete whatever the catalog has disowned, and its last traces in the catalog's log."""
+        with self.read() as session:
+            if not self._strays(session):
+                return
+        with self.explaining():
+            # First, because the strays are all that tells the next run that this was left undone.
+            self.catalog.purge_log()
+        # As the writer, since files are also put in place by the writer.
+        with self.write() as session:
+            for path in self._strays(session):
+                # Windows refuses while a worker has it open. That worker's job tidies as it ends.
+                with suppress(PermissionError):
+                    self.files.delete(path)
+
+    def close(self) -> None:
+        self.catalog.close()
+
+    def _strays(self, session: Session) -> list[Path]:
+        needed = set()
+        keys = dict(session.exec(select(Document.id, Document.key)).all())
+        for key in keys.values():
+            needed |= {self.files.pdf(key), self.files.cache(key, None)}
+        indexes = select(Job.document_id, Job.id).where(Job.stage == Stage.ENCODE)
+        for document_id, index in session.exec(indexes):
+            needed |= {self.files.vectors(index), self.files.cache(keys[document_id], index)}
+        return self.files.strays(needed, is_running)

@@ -1,0 +1,63 @@
+"""What a long-running process does in the background so that no search has to wait."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from core.encoders.loading import load_encoder, unused_gpu_notice
+from core.encoders.recipe import Recipe
+from core.errors import CmdrError
+from core.indexing.searching import Searching
+
+# How soon another process's changes are noticed.
+_POLL_SECONDS = 1
+# A failed download is tried again, since the network may be back.
+_RETRY_SECONDS = 30
+_STOP_SECONDS = 5
+
+TEXT_ONLY = "Only text is searched: a picture counts by the words in it and around it."
+STOCK_WEIGHTS = "The encoder runs on stock weights, not the paper's: no adapter is loaded."
+
+
+@dataclass(frozen=True)
+class LibraryState:
+    """`loading` is True until the encoder is in memory; `error` says why it cannot be."""
+
+    loading: bool = False
+    error: str | None = None
+    notices: tuple[str, ...] = ()
+
+
+class Upkeep:
+    """Loads the encoder, then keeps memory in step with the library until `stop`."""
+
+    def __init__(self, searching: Searching, recipe: Callable[[], Recipe]) -> None:
+        self.state = LibraryState(loading=True)
+        self._searching, self._recipe = searching, recipe
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="cmdr-upkeep", daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join(_STOP_SECONDS)
+
+    def _run(self) -> None:
+        pause, loaded = 0, None
+        while not self._stopping.wait(pause):
+            try:
+                if (recipe := self._recipe()) != loaded:
+                    load_encoder(recipe)
+                    self.state, loaded = LibraryState(notices=_notices(recipe)), recipe
+                pause = 0 if self._searching.load_next() else _POLL_SECONDS
+            except CmdrError as error:
+                self.state, loaded, pause = LibraryState(error=str(error)), None, _RETRY_SECONDS
+
+
+def _notices(recipe: Recipe) -> tuple[str, ...]:
+    notices = (
+        TEXT_ONLY if recipe.encoder == "text" else None,
+        None if recipe.adapter else STOCK_WEIGHTS,
+        unused_gpu_notice(),
+    )
+    return tuple(filter(None, notices))

@@ -1,0 +1,98 @@
+"""Where everything beside the catalog lies. No path is ever stored, so a library can move.
+
+files/KEY.pdf         the library's copy of each document
+vectors/INDEX.lance   one table for each document and generation
+cache/INDEX/          derived, and safe to delete
+incoming/PID-*/       files that a process is still checking
+"""
+
+import errno
+import hashlib
+import os
+import re
+import shutil
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from fsspec.implementations.local import LocalFileSystem
+
+from storage.catalog import CATALOG_NAME
+from storage.errors import StorageError
+
+# Work stops this short of a full disk, so that the catalog can still record why it stopped.
+_RESERVE_BYTES = 8 << 20
+# Only names of our own making are ever deleted, whatever else shares the folder.
+_OURS = {
+    "files": re.compile(r"[0-9a-f]{64}\.pdf"),
+    "vectors": re.compile(r"[0-9a-f]{32}\.lance"),
+    "cache": re.compile(r"[0-9a-f]{32}|[0-9a-f]{64}"),
+    "incoming": re.compile(r"\d+-cmdr\w+"),
+}
+
+
+class Files:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._system = LocalFileSystem()
+        if (folder / CATALOG_NAME).exists():
+            return
+        if self._listed("files") and not (folder / CATALOG_NAME).exists():
+            raise StorageError(
+                f"The library in {folder} has lost its {CATALOG_NAME}: restore that, or add the "
+                "PDFs in its `files` folder to a new library."
+            )
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not any(folder.iterdir()):
+            folder.chmod(0o700)
+
+    def pdf(self, key: str) -> Path:
+        return self.folder / "files" / f"{key}.pdf"
+
+    def vectors(self, index: str) -> Path:
+        return self.folder / "vectors" / f"{index}.lance"
+
+    def cache(self, key: str, index: str | None) -> Path:
+        return self.folder / "cache" / (index or key)
+
+    def incoming(self) -> TemporaryDirectory[str]:
+        """A scratch folder on the library's own disk, from which `keep` is a rename."""
+        for name in _OURS:
+            (self.folder / name).mkdir(mode=0o700, exist_ok=True)
+        return TemporaryDirectory(prefix=f"{os.getpid()}-cmdr", dir=self.folder / "incoming")
+
+    def keep(self, checked: Path, key: str) -> None:
+        self._system.mv(str(checked), str(self.pdf(key)))
+
+    def strays(self, needed: Collection[Path], is_running: Callable[[int], bool]) -> list[Path]:
+        """Whatever is neither needed nor in the hands of a running process."""
+        kept = (path for name in ("vectors", "cache", "files") for path in self._listed(name))
+        return [path for path in kept if path not in needed] + [
+            path
+            for path in self._listed("incoming")
+            if not is_running(int(path.name.split("-")[0]))
+        ]
+
+    def delete(self, path: Path) -> None:
+        with suppress(FileNotFoundError):
+            self._system.rm(str(path), recursive=True)
+
+    def require_room(self, size: int = 0) -> None:
+        if shutil.disk_usage(self.folder).free < size + _RESERVE_BYTES:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    def _listed(self, name: str) -> list[Path]:
+        return [path for path in (self.folder / name).glob("*") if _OURS[name].fullmatch(path.name)]
+
+
+def content_hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def flush(path: Path) -> None:
+    """Put a file, or a folder's files, on the disk before the catalog vouches for them."""
+    for each in filter(Path.is_file, [path, *path.rglob("*")]):
+        with each.open("rb+") as file:
+            os.fsync(file.fileno())
