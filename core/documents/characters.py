@@ -19,12 +19,16 @@ _ACCENTS = dict(
 _LOOSE_ACCENT = re.compile(f"([{''.join(_ACCENTS)}])([A-Za-zı])")
 # NFKC would glue "TM" to a product's name, and make an apostrophe a space.
 _PLAIN = str.maketrans({"™": "", "´": "'", "\u2010": "-", "\u2011": "-", "\ufffd": ""})
+# It would also make 10² into 102 and 3½ into 31⁄2.
+_EXPONENT = re.compile("(?<=[0-9])(?=[²³¹⁰⁴-⁹⁻])")
+_FRACTION = re.compile("(?<=[0-9])(?=[¼-¾⅐-⅞])")
 
 
 def clean(text: str) -> str:
     """NFKC text with single spaces and no control, format or private-use characters."""
     if not (text.isascii() and text.isprintable()):
         text = _LOOSE_ACCENT.sub(_accented, text).translate(_PLAIN)
+        text = _FRACTION.sub(" ", _EXPONENT.sub("^", text))
         text = "".join(c for c in text if c.isprintable() or c.isspace())
         text = unicodedata.normalize("NFKC", text)
     return " ".join(text.split())

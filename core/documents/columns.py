@@ -33,7 +33,7 @@ class Gutter:
 
 def find_gutters(runs: Sequence[Run]) -> list[Gutter]:
     """Gutters from left to right."""
-    wide = [run for run in runs if run.right - run.left > MIN_COLUMN_WIDTH * run.size]
+    wide = [run for run in runs if is_wide(run)]
     wide.sort(key=lambda run: run.top)
     facing = []
     for index, a in enumerate(wide):
@@ -48,7 +48,7 @@ def find_gutters(runs: Sequence[Run]) -> list[Gutter]:
     gutters: list[Gutter] = []
     tried: list[Gutter] = []
     for starts in sorted(edges.values(), key=lambda starts: starts[0].left):
-        x = min(run.left - 0.4 * run.size for run in starts)
+        x = min(run.left - 0.2 * run.size for run in starts)
         for run in starts if len(starts) >= MIN_FACING_LINES / 2 else ():
             if any(abs(g.x - x) < 2.5 * run.size and g.beside(run) for g in gutters) or any(
                 g.x == x and g.beside(run) for g in tried
@@ -98,6 +98,10 @@ def _wraps(lines: list[Run]) -> bool:
     edge = sorted(run.right for run in lines)[len(lines) * 4 // 5]
     wrapped = sum(is_full(a, b, edge) and len(a.words) > 2 for a, b in pairwise(lines))
     return wrapped >= MIN_WRAPPED_SHARE * (len(lines) - 1)
+
+
+def is_wide(run: Run) -> bool:
+    return run.right - run.left > MIN_COLUMN_WIDTH * run.size
 
 
 def is_full(line: Run, following: Run, edge: float) -> bool:

@@ -12,7 +12,8 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import median_low
 
-from core.documents.columns import Gutter, by_columns, find_gutters, is_full
+from core.documents.characters import CJK
+from core.documents.columns import Gutter, by_columns, find_gutters, is_full, is_wide
 from core.documents.runs import CELL_GAP, Run
 
 # Running headers and footers lie within this share of the page's height from its edge.
@@ -23,6 +24,7 @@ MAX_CELL_LINES = 12
 MAX_ORDERED_BLOCKS = 1500
 BULLET = re.compile(r"[•◦▪▫■□●○◆◇‣⁃►▶➢➤✓✔∙·*–—-]")
 _LIST_NUMBER = re.compile(r"\(?(\d{1,2}|[a-z]|[ivx]+)[.)]")
+_CLAUSE_END = re.compile(r"[^\W\d]{3}[.,;?]$| \S*[.,;:?]$")
 _SENTENCE_END = re.compile(r"[.!?:。][\"'”’)\]]*$")
 
 
@@ -78,6 +80,11 @@ def arrange(runs: Sequence[Run], height: float) -> list[Block]:
     body = _join_fragments([run for run in runs if run not in apart])
     gutters = find_gutters(body)
     rows = _adopt_strays(_rows(by_columns(body, gutters), gutters), gutters)
+    rows = [
+        _unstretched(row)
+        for row in rows
+        if not BULLET.fullmatch(row.main.text) or len(row.runs) > 1
+    ]
     top, bottom = ([[row] for row in _rows(by_position(part), [])] for part in (header, footer))
     return top + _in_order(_paragraphs(rows), gutters) + bottom
 
@@ -112,7 +119,8 @@ def _join_fragments(runs: list[Run]) -> list[Run]:
     joined: list[Run] = []
     for run in runs:
         if joined and run.level_with(last := joined[-1]):
-            reach = CELL_GAP * max(run.size, last.size)
+            # Two long pieces may face each other across a narrow gutter.
+            reach = (0 if is_wide(last) and is_wide(run) else CELL_GAP) * max(run.size, last.size)
             if abs(run.left - last.right) < reach and run.right > last.right:
                 joined[-1] = _joined(last, run)
                 continue
@@ -139,7 +147,7 @@ def _parts_cells(cell: list[Run], run: Run) -> bool:
         return gap > 1.5
     spaces = [b.left - a.right for r in (last, run) for a, b in pairwise(r.words)]
     loose = bool(spaces) and gap * run.size < 1.5 * median_low(spaces)
-    after_sentence = gap < 1.8 and len(last.words) > 1 and last.words[-1].text[-1] in ".,;:?"
+    after_sentence = gap < 1.8 and _CLAUSE_END.search(last.text)
     return not (loose or after_sentence)
 
 
@@ -192,6 +200,16 @@ def _cells_beside(rows: list[Row], run: Run) -> int:
         count += 1
         beside |= level or row.top - run.top < 4 * run.size
     return count if beside and count <= MAX_CELL_LINES else 0
+
+
+def _unstretched(row: Row) -> Row:
+    """A justified line of few words has gaps as wide as a table's, but all the same."""
+    if len(row.cells) < 4 or row.tall or row.last.mono:
+        return row
+    gaps = [b[0].left - a[-1].right for a, b in pairwise(row.cells)]
+    even = max(gaps) < min(1.1 * min(gaps), 3 * row.last.size)
+    wordy = sum(cell[0].text[0].islower() for cell in row.cells) > len(row.cells) / 2
+    return replace(row, cells=[row.runs]) if even and wordy else row
 
 
 def _adopt_strays(rows: list[Row], gutters: Sequence[Gutter]) -> list[Row]:
@@ -247,6 +265,11 @@ def _paragraphs(rows: list[Row]) -> list[Block]:
 def _same_paragraph(block: Block, row: Row, pitch: float) -> bool:
     above = block[-1]
     a, b, first = above.main, row.main, row.cells[0][0]
+    ended = bool(_SENTENCE_END.search(above.last.words[-1].text))
+    full = is_full(above.last, first, max(r.right for r in [*block[-3:], row]))
+    opening = first.words[0].text
+    if full and not ended and is_wide(above.last) and (opening[0].islower() or CJK.match(opening)):
+        pitch = max(pitch, 1.45)  # The sentence plainly goes on.
     if not 0.5 < (row.top - above.last.top) / b.size < pitch + 0.17:
         return False
     if row.left > above.right or above.left > row.right or not 0.87 < a.size / b.size < 1.15:
@@ -258,11 +281,8 @@ def _same_paragraph(block: Block, row: Row, pitch: float) -> bool:
     last_cell = above.cells[-1][0]
     if len(above.cells) > 1 and abs(row.left - last_cell.left) > b.size:
         return (
-            len(last_cell.words) > 5 and first.text[0].islower()
+            len(last_cell.words) > 5 and opening[0].islower()
         )  # a paragraph with a run-in heading
-    ended = bool(_SENTENCE_END.search(above.last.words[-1].text))
-    full = is_full(above.last, first, max(r.right for r in [*block[-3:], row]))
-    opening = first.words[0].text
     if BULLET.fullmatch(opening) and (ended or not full or opening not in "*–—-"):
         return False
     if _LIST_NUMBER.fullmatch(opening) and (ended or not full):

@@ -33,6 +33,7 @@ ORIENTATION_SAMPLE = 3
 ELONGATED = 1.6
 # The detector pads its boxes: letters are this share of a box's height.
 SIZE_SHARE = 0.75
+SIZE_NOISE = 0.25
 INK_CONTRAST = 40
 PADDING = 48
 
@@ -94,7 +95,17 @@ def recognise(picture: Picture, known: Sequence[Box]) -> Recognition:
     lost = sum(
         _length(q) > 4 * _height(q) and line.confidence < MIN_CONFIDENCE for q, line in lines
     )
-    return Recognition(runs, lost)
+    return Recognition(_evenly_sized(runs), lost)
+
+
+def _evenly_sized(runs: list[Run]) -> list[Run]:
+    """A box's height depends on its letters, so lines near the usual size are given that size."""
+    sizes = [run.size for run in runs for _ in run.words]
+    usual = float(np.median(sizes)) if sizes else 0.0
+    for run in runs:
+        if abs(run.size - usual) < SIZE_NOISE * usual:
+            run.top, run.bottom, run.size = run.middle - usual / 2, run.middle + usual / 2, usual
+    return runs
 
 
 def _detect(pixels: Pixels) -> list[Quad]:
@@ -112,9 +123,13 @@ def _detect(pixels: Pixels) -> list[Quad]:
     thin = np.percentile([min(_length(q), _height(q)) for q in quads], 40) if quads else 0
     wanted = 1.4 * MIN_LINE_PIXELS / max(thin, 4 * MIN_LINE_PIXELS * (not quads))
     finer = min(1, wanted, math.sqrt(MAX_DETECTION_PIXELS / size))
-    if thin * scale < MIN_LINE_PIXELS and finer > 1.25 * scale:
+    too_thin = thin * scale < MIN_LINE_PIXELS and finer > 1.25 * scale
+    if _mostly_tall(quads):  # It draws looser boxes around sideways lines.
+        turned = _detect_at(np.rot90(inked).copy(), finer if too_thin else scale)
+        quads = [np.roll(q[:, ::-1] * [-1, 1] + [inked.shape[1], 0], 1, axis=0) for q in turned]
+    elif too_thin:
         quads = _detect_at(inked, finer)
-    return [quad + np.float32([x, y]) for quad in quads]
+    return [(quad + np.array([x, y])).astype(np.float32) for quad in quads]
 
 
 def _detect_at(pixels: Pixels, scale: float) -> list[Quad]:
@@ -132,12 +147,10 @@ def _read_upright(pixels: Pixels, quads: Sequence[Quad]) -> list[tuple[Quad, _Re
 
     A box's shape tells across from down. Reading the longest few both ways tells the rest.
     """
-    across = sum(_length(q) for q in quads if _length(q) > ELONGATED * _height(q))
-    down = sum(_height(q) for q in quads if _height(q) > ELONGATED * _length(q))
+    # A lone digit is taller than it is wide, so going against the page's direction takes more.
+    limit = 1 / ELONGATED if _mostly_tall(quads) else ELONGATED
     groups: tuple[list[Quad], list[Quad]] = [], []
     for quad in quads:
-        # A lone digit is taller than it is wide, so going against the page takes more.
-        limit = ELONGATED if across >= down else 1 / ELONGATED
         tall = _height(quad) > limit * _length(quad)
         groups[tall].append(np.roll(quad, -1, axis=0) if tall else quad)
     lines = []
@@ -151,6 +164,11 @@ def _read_upright(pixels: Pixels, quads: Sequence[Quad]) -> list[tuple[Quad, _Re
                 group, sample = flipped, other
         lines += sample + [(quad, _read(pixels, quad)) for quad in group[ORIENTATION_SAMPLE:]]
     return lines
+
+
+def _mostly_tall(quads: Sequence[Quad]) -> bool:
+    across = sum(_length(q) for q in quads if _length(q) > ELONGATED * _height(q))
+    return across < sum(_height(q) for q in quads if _height(q) > ELONGATED * _length(q))
 
 
 def _confidence(lines: Sequence[tuple[Quad, _Reading]]) -> float:

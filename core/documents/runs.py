@@ -111,17 +111,19 @@ def upright(box: Box, turn: int, width: float, height: float) -> Box:
 
 def tidy(word: Word, turn: int) -> list[Word]:
     """The word cleaned, and cut into its CJK characters, which share its box by their widths."""
-    if word.text.isascii() and word.text.isprintable():
+    if word.text.isascii() and word.text.isprintable() and " " not in word.text:
         return [word]
     # Symbol fonts give bullets private or unmapped codes.
     text = "•" if UNMAPPED.fullmatch(word.text) else clean(word.text)
     if text and word.text.endswith(SOFT_HYPHEN):
         text += "-"
-    pieces = CJK_OR_STRETCH.findall(text)
-    widths = [2 if CJK.match(piece) else len(piece) for piece in pieces]
+    pieces = list(CJK_OR_STRETCH.finditer(text))
+    widths = [2 if CJK.match(piece[0]) else len(piece[0]) for piece in pieces]
     words, done, total = [], 0, sum(widths)
     for piece, width in zip(pieces, widths, strict=True):
-        words.append(_part(word, piece, done / total, (done + width) / total, turn))
+        part = _part(word, piece[0], done / total, (done + width) / total, turn)
+        part.spaced = text[piece.start() - 1] == " " if done else word.spaced
+        words.append(part)
         done += width
     return words
 
@@ -133,4 +135,4 @@ def _part(word: Word, text: str, start: float, end: float, turn: int) -> Word:
     box[axis], box[axis + 2] = low + near * extent, low + far * extent
     x0, y0, x1, y1 = box
     left, right = word.left + start * length, word.left + end * length
-    return Word(text, (x0, y0, x1, y1), left, right, word.spaced and not start)
+    return Word(text, (x0, y0, x1, y1), left, right)

@@ -86,7 +86,23 @@ def _lines(text: pymupdf.TextPage) -> Iterator[tuple[Raw, list[Any]]]:
         if any(not word[4].isascii() and RIGHT_TO_LEFT.search(word[4]) for word in words):
             detailed = detailed or {b["number"]: b for b in text.extractRAWDICT()["blocks"]}
             words = _mend_ligatures(words, detailed[block]["lines"][index])
+        for span in lines[index]["spans"][1:]:
+            if span["flags"] & pymupdf.TEXT_FONT_SUPERSCRIPT:
+                words = [_lift(word, span) for word in words]
         yield lines[index], words
+
+
+def _lift(word: Any, superscript: Raw) -> Any:
+    """Keep a footnote mark out of the word before it, and an exponent out of its number."""
+    mark, left = superscript["text"].strip(), superscript["bbox"][0]
+    if not (
+        word[0] < left < word[2] and (mark.isdigit() or mark in ("TM", "SM") or mark[1:].isdigit())
+    ):
+        return word
+    head, _, tail = word[4].rpartition(mark)
+    if len(head) < 3 and not head.isdigit():  # m², or the x² of a formula
+        return word
+    return (*word[:4], head + ("^" if head[-1].isdigit() else " ") + mark + tail)
 
 
 def _mend_ligatures(words: list[Any], line: Raw) -> list[Any]:
