@@ -11,9 +11,11 @@ from core.errors import CmdrError
 if TYPE_CHECKING:
     from core.settings import Settings
 
-# With the reply, this fits the 4,096-token context that local servers tend to start with.
-DEFAULT_BUDGET = 3200
-# Room for the instructions, the longest question and a few paragraphs.
+# With the reply, these fit a context of 4,096 tokens, which local servers tend to start with,
+# and one of 8,192, the least that holds a few page images.
+TEXT_BUDGET = 3200
+VISION_BUDGET = 7200
+# Room for the instructions, a question and a few paragraphs.
 SMALLEST_BUDGET = 1000
 
 
@@ -24,7 +26,7 @@ class Endpoint:
     Attributes:
         url: the API's base, such as `http://localhost:11434/v1`.
         vision: whether the model is sent page images as well as text.
-        budget: the most tokens that one request may hold.
+        budget: the most tokens that one request may hold; None for the default.
         timeout: seconds of silence after which the server is given up on.
     """
 
@@ -32,7 +34,7 @@ class Endpoint:
     model: str
     key: str | None = field(default=None, repr=False)
     vision: bool = False
-    budget: int = DEFAULT_BUDGET
+    budget: int | None = None
     timeout: float = 120
 
     def __post_init__(self) -> None:
@@ -46,7 +48,7 @@ class Endpoint:
             raise CmdrError("The endpoint needs a model's name; give one (CMDR_ENDPOINT_MODEL).")
         if self.key and not all("!" <= character <= "~" for character in self.key):
             raise CmdrError("The endpoint's key holds a space or an odd character; copy it again.")
-        if self.budget < SMALLEST_BUDGET:
+        if self.tokens < SMALLEST_BUDGET:
             raise CmdrError(f"The endpoint's budget must be at least {SMALLEST_BUDGET} tokens.")
 
     @classmethod
@@ -58,7 +60,14 @@ class Endpoint:
             model=settings.endpoint_model or "",
             key=settings.endpoint_key,
             vision=settings.endpoint_vision,
+            budget=settings.endpoint_budget,
         )
+
+    @property
+    def tokens(self) -> int:
+        """The budget in force."""
+        default = VISION_BUDGET if self.vision else TEXT_BUDGET
+        return default if self.budget is None else self.budget
 
     @property
     def local(self) -> bool:

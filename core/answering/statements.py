@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from core.answering.answer import Citation
 from core.documents.page import Box, Line, Page
+from core.retrieval.results import Passage
 
 # Text without punctuation is cut at a line end once it is this long.
 LONGEST_STATEMENT = 400
@@ -29,6 +31,10 @@ class Statement:
     end: int
     paragraph: int
 
+    def distance(self, passage: Passage) -> int:
+        """Characters between the two; below zero by as many as they share."""
+        return max(self.start, passage.start) - min(self.end, passage.end)
+
 
 def split_statements(page: Page) -> list[Statement]:
     """The page's statements in reading order. Together they hold every word."""
@@ -44,7 +50,13 @@ def readable(text: str) -> str:
     return " ".join(text.replace("\t", " | ").split())
 
 
-def line_boxes(page: Page, start: int, end: int) -> tuple[Box, ...]:
+def cite(number: int, doc: str, page: Page, start: int, end: int) -> Citation:
+    """The citation of `page.text[start:end]`."""
+    quote = readable(page.text[start:end])
+    return Citation(number, doc, page.number, page.label, quote, _line_boxes(page, start, end))
+
+
+def _line_boxes(page: Page, start: int, end: int) -> tuple[Box, ...]:
     """A box for each printed line of `page.text[start:end]`, on the page as displayed."""
     found = []
     for line in re.finditer(r"[^\n]+", page.text[start:end]):

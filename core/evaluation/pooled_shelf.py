@@ -1,0 +1,35 @@
+"""Lets one unpooled index stand in for an index at any pooling factor."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from core.encoders.pooling import pool
+from core.encoders.vectors import PageVectors
+from core.retrieval.shelf import Shelf, Volume
+
+
+class PooledShelf:
+    """A `Shelf` with its vectors pooled by `factor`, which writes nothing to the library behind it.
+
+    Vectors stay in memory once read, since plain MaxSim reads them all for every question.
+    """
+
+    def __init__(self, shelf: Shelf, factor: int, caches: Path) -> None:
+        self.pages, self.outline, self.match = shelf.pages, shelf.outline, shelf.match
+        self._shelf, self._factor, self._caches = shelf, factor, caches
+        self._held: dict[str, list[PageVectors]] = {}
+
+    def vectors(self, volume: Volume) -> Iterator[PageVectors]:
+        if volume.key not in self._held:
+            self._held[volume.key] = [self._pooled(page) for page in self._shelf.vectors(volume)]
+        return iter(self._held[volume.key])
+
+    def cache_folder(self, volume: Volume) -> Path:
+        return self._caches / volume.key
+
+    def _pooled(self, page: PageVectors) -> PageVectors:
+        vectors, clusters = pool(page.vectors.astype(np.float32), self._factor)
+        return replace(page, vectors=vectors.astype(np.float16), members=clusters[page.members])
