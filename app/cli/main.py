@@ -8,6 +8,8 @@ from typer import Context, Option, Typer
 
 from app.cli import documents, maintenance
 from app.cli.add import add
+from app.cli.ask import ask
+from app.cli.evaluate import evaluate
 from app.cli.search import search
 from app.cli.terminal import warn
 from core.errors import CmdrError
@@ -49,6 +51,7 @@ def serve(
 
 app.command()(add)
 app.command()(search)
+app.command()(ask)
 app.command("list")(documents.list_documents)
 app.command()(documents.remove)
 app.command()(documents.rename)
@@ -57,6 +60,7 @@ app.command()(documents.cancel)
 app.command()(documents.retry)
 app.command()(maintenance.reindex)
 app.command()(maintenance.doctor)
+app.command("eval")(evaluate)
 
 
 def main() -> None:
