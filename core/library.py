@@ -1,7 +1,7 @@
 """The one facade that interfaces call."""
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace as updated
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from core.errors import CmdrError, NotFoundError
 from core.indexing import changes, generations, names
 from core.indexing.adding import take_in
 from core.indexing.doctor import Finding, examine
-from core.indexing.generations import Choices
+from core.indexing.generations import Choices, RecipeError
 from core.indexing.searching import Searching, checked_question, readable_volumes
 from core.indexing.shelf import CatalogShelf, volumes
 from core.indexing.status import DocumentStatus, statuses
@@ -123,9 +123,13 @@ class Library:
     def add_sample(self) -> DocumentStatus:
         from core.sample import SAMPLE_NAME, write_sample
 
-        with self._store.explaining(), self._store.files.incoming() as scratch:
-            write_sample(Path(scratch, SAMPLE_NAME))
-            return self.add(Path(scratch, SAMPLE_NAME))
+        with self.incoming() as scratch:
+            write_sample(scratch / SAMPLE_NAME)
+            return self.add(scratch / SAMPLE_NAME)
+
+    def incoming(self) -> AbstractContextManager[Path]:
+        """A private folder for a file on its way in. It does not outlast even a crash."""
+        return self._store.incoming()
 
     def wait(
         self, docs: Sequence[str] = (), on_progress: OnProgress | None = None
@@ -216,10 +220,13 @@ class Library:
         return self._store.files.pdf(document.key)
 
     def _ready_recipe(self, asked: Recipe | None) -> Recipe:
-        recipe = asked or self.recipe()
-        # A running server has the model already, and must not keep a new file waiting for it.
-        if asked or not self._jobs.attended():
-            load_encoder(recipe)
+        try:
+            recipe = asked or self.recipe()
+            # A running server has the model already, and must not keep a new file waiting for it.
+            if asked or not self._jobs.attended():
+                load_encoder(recipe)
+        except CmdrError as error:
+            raise RecipeError(str(error)) from error
         return recipe
 
     def _change(self, doc: str, change: Callable[[Session, Document], None]) -> None:

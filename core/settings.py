@@ -55,7 +55,8 @@ class Settings:
         values |= {name: value for name, value in overrides.items() if value is not None}
         if not 0 <= values["port"] <= 65535:
             raise CmdrError(f"The port must be from 0 to 65535, not {values['port']}.")
-        return cls(**values | {"folder": Path(values["folder"]).expanduser().absolute()})
+        values["folder"] = Path(values["folder"]).expanduser().absolute()
+        return cls(**values)
 
 
 def _variable(name: str) -> str | None:

@@ -2,15 +2,16 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from filelock import FileLock
 from sqlalchemy import URL, event
 from sqlmodel import Session, create_engine
 
 from storage import migrations
+from storage.errors import StorageError
 
 CATALOG_NAME = "catalog.sqlite"
 # Longer than the slowest write, which is merging a very large library's full-text index.
@@ -20,7 +21,8 @@ _BUSY_SECONDS = 120
 class Catalog:
     """Transactions on the catalog, from any thread and beside any other process."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, expected: bool = False) -> None:
+        """If one is `expected`, a blank catalog is refused: it would disown every file."""
         self._path = folder / CATALOG_NAME
         self._engine = create_engine(
             URL.create("sqlite", database=str(self._path)),
@@ -33,7 +35,7 @@ class Catalog:
         # SQLite's waiters poll, so a busy thread could starve the others of this process.
         self._writing = threading.Lock()
         try:
-            self._upgrade()
+            self._upgrade(expected)
         except BaseException:
             self.close()
             raise
@@ -53,8 +55,13 @@ class Catalog:
 
     def purge_log(self) -> None:
         """Empty the write-ahead log, which holds old copies of deleted rows."""
+        deadline = time.monotonic() + _BUSY_SECONDS
         with self._writing, self._engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            # It waits for readers and writers, but gives up at once on meeting another checkpoint.
+            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                if time.monotonic() > deadline:
+                    raise StorageError(f"Another program is holding {self._path} open: close it.")
+                time.sleep(0.05)
 
     def damage(self) -> list[str]:
         """What SQLite finds wrong with its own file."""
@@ -71,11 +78,20 @@ class Catalog:
             session.connection().exec_driver_sql(begin)
             yield session
 
-    def _upgrade(self) -> None:
+    def _upgrade(self, expected: bool) -> None:
+        version = 0
         if self._path.exists():
             with self.read() as session:
-                if not migrations.outstanding(session.connection()):
-                    return
+                version = migrations.version(session.connection())
+        if version == len(migrations.MIGRATIONS):
+            return
+        if expected and not version:
+            raise StorageError(
+                f"{self._path} is missing or empty: restore it, or add the PDFs in the `files` "
+                "folder beside it to a new library."
+            )
+        from filelock import FileLock
+
         # Changing the journal mode does not wait its turn as a write does.
         with FileLock(self._path.with_suffix(".lock")):
             self._path.touch(mode=0o600)

@@ -18,9 +18,6 @@ from tempfile import TemporaryDirectory
 
 from fsspec.implementations.local import LocalFileSystem
 
-from storage.catalog import CATALOG_NAME
-from storage.errors import StorageError
-
 # Work stops this short of a full disk, so that the catalog can still record why it stopped.
 _RESERVE_BYTES = 8 << 20
 # Only names of our own making are ever deleted, whatever else shares the folder.
@@ -36,13 +33,6 @@ class Files:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._system = LocalFileSystem()
-        if (folder / CATALOG_NAME).exists():
-            return
-        if self._listed("files") and not (folder / CATALOG_NAME).exists():
-            raise StorageError(
-                f"The library in {folder} has lost its {CATALOG_NAME}: restore that, or add the "
-                "PDFs in its `files` folder to a new library."
-            )
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not any(folder.iterdir()):
             folder.chmod(0o700)
@@ -55,6 +45,9 @@ class Files:
 
     def cache(self, key: str, index: str | None) -> Path:
         return self.folder / "cache" / (index or key)
+
+    def holds_documents(self) -> bool:
+        return bool(self._listed("files"))
 
     def incoming(self) -> TemporaryDirectory[str]:
         """A scratch folder on the library's own disk, from which `keep` is a rename."""

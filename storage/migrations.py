@@ -67,20 +67,20 @@ _FIRST_TABLES = (
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST_TABLES]
 
 
-def outstanding(connection: Connection) -> list[tuple[str, ...]]:
-    """The steps that this catalog lacks. One from a newer program is refused."""
-    version = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
-    if version > len(MIGRATIONS):
+def version(connection: Connection) -> int:
+    """How many steps this catalog has had. One from a newer program is refused."""
+    found: int = connection.exec_driver_sql("PRAGMA user_version").scalar_one()
+    if found > len(MIGRATIONS):
         raise StorageError(
-            f"This library has format {version}, which is newer than this cmdr can read "
+            f"This library has format {found}, which is newer than this cmdr can read "
             f"(format {len(MIGRATIONS)}): upgrade cmdr to open it."
         )
-    return MIGRATIONS[version:]
+    return found
 
 
 def migrate(connection: Connection) -> None:
     """Run inside one transaction, so that a crash leaves the old format whole."""
-    for step in outstanding(connection):
+    for step in MIGRATIONS[version(connection) :]:
         for statement in step:
             connection.exec_driver_sql(statement)
     connection.exec_driver_sql(f"PRAGMA user_version = {len(MIGRATIONS)}")

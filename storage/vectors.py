@@ -16,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from storage.errors import StorageError
-from storage.files import flush
+from storage.files import content_hash, flush
 
 # Rows are read and compacted this many at a time, so memory does not grow with the document.
 _BATCH_PAGES = 128
@@ -50,6 +50,7 @@ class VectorTable:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._checksum = path / "checksum"
 
     def count(self) -> int:
         with self._database() as database:
@@ -74,7 +75,15 @@ class VectorTable:
         """Merge the appends and delete every older version."""
         with self._database() as database:
             _compact(database.open_table(self._path.stem))
+        self._checksum.write_bytes(self._digest())
         flush(self._path)
+
+    def verify(self, pages: int) -> None:
+        """Read the first `pages` pages through. LanceDB itself does not notice a changed byte."""
+        for _ in self.rows(pages):
+            pass
+        if self._checksum.exists() and self._checksum.read_bytes() != self._digest():
+            raise StorageError("Its vectors have changed since they were written.")
 
     def rows(self, pages: int) -> Iterator[Row]:
         """Pages 1 to `pages`, each exactly once, or an error."""
@@ -89,6 +98,9 @@ class VectorTable:
                 arrays = (_split(found[name].combine_chunks()) for name in _ARRAYS)
                 windows = map(tuple, found["window"].to_pylist())
                 yield from map(Row._make, zip(wanted, *arrays, windows, strict=True))
+
+    def _digest(self) -> bytes:
+        return " ".join(sorted(map(content_hash, self._path.glob("data/*")))).encode()
 
     @contextmanager
     def _database(self) -> Iterator[Any]:

@@ -37,7 +37,7 @@ def add(
     preset: options.Preset = None,
 ) -> None:
     """Add files, or the PDFs and EPUBs under folders, and index them."""
-    from core.indexing.generations import Choices
+    from core.indexing.generations import Choices, RecipeError
     from core.indexing.names import checked, normalise
 
     choices = Choices(encoder, window, stride, pool, adapter, preset)
@@ -52,6 +52,8 @@ def add(
                 # Two files of one name in one command are both wanted.
                 how = {"replace": replace and name not in seen, "recipe": recipe}
                 added = _add_one(library, path, password, how)
+            except RecipeError:
+                raise
             except CmdrError as error:
                 warn(f"{one_line(str(path))}: {error}")
                 failed = True

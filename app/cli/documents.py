@@ -58,7 +58,10 @@ def cancel(name: options.Name) -> None:
 
 
 def retry(names: Annotated[list[str] | None, Argument(metavar="[NAME]...")] = None) -> None:
-    """Go on indexing these documents, or all that are interrupted, failed or cancelled."""
+    """Go on with indexing that was interrupted, failed or cancelled.
+
+    With no name, for every document.
+    """
     with open_library() as library:
         unfinished = (each for each in library.documents() if each.status != "ready")
         keys = [each.key for each in (map(library.document, names) if names else unfinished)]

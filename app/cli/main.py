@@ -49,9 +49,12 @@ def serve(
     run.serve(Settings.load(host=host, port=port), open_browser=not no_browser)
 
 
+# A question may be the name of an option, such as "--no-pack".
+_asking = app.command(context_settings={"ignore_unknown_options": True})
+
 app.command()(add)
-app.command()(search)
-app.command()(ask)
+_asking(search)
+_asking(ask)
 app.command("list")(documents.list_documents)
 app.command()(documents.remove)
 app.command()(documents.rename)

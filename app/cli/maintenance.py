@@ -47,7 +47,7 @@ def reindex(
 
 
 def doctor() -> None:
-    """Report the hardware and models, check the library, and rebuild what is damaged."""
+    """Check the library and mend it; show the device and models."""
     from core.encoders.loading import describe_hardware, unused_gpu_notice
 
     for line in filter(None, [*describe_hardware(), unused_gpu_notice()]):

@@ -101,5 +101,6 @@ def _show_hit(lead: str, hit: Json) -> None:
 
 
 def _page(place: Json) -> str:
-    printed = "" if place["label"] == str(place["page"]) else f" (printed {place['label']})"
-    return one_line(f"page {place['page']}{printed}")
+    from core.answering.export import page_name
+
+    return one_line(page_name(place["page"], place["label"]))

@@ -42,9 +42,9 @@ def take_in(
         known = _claim_known(session, key, name, replace)
     if known:
         return key
-    with store.explaining(), store.files.incoming() as scratch:
+    with store.incoming() as scratch:
         store.files.require_room(source.stat().st_size)
-        copy = Path(scratch, "document.pdf")
+        copy = scratch / "document.pdf"
         info = readers.prepare(source, copy, password)
         if _key(source) != key:
             raise CmdrError("The file changed while it was being read: add it once it is saved.")

@@ -104,8 +104,7 @@ def _mend_vectors(store: Store, document: Document, job: Job) -> bool:
     if job.state == State.PENDING or not job.done:
         return False
     try:
-        for _ in VectorTable(store.files.vectors(job.id)).rows(job.done):
-            pass
+        VectorTable(store.files.vectors(job.id)).verify(job.done)
     except StorageError:
         with store.write() as session:
             if current := session.get(Job, job.id):

@@ -13,6 +13,10 @@ from core.errors import CmdrError
 from storage.models import Document, Generation, Job, Stage, State
 
 
+class RecipeError(CmdrError):
+    """The fault is not the file's: nothing can be added with this recipe."""
+
+
 @dataclass(frozen=True)
 class Choices:
     """What a user said about encoding: the arguments of `resolve_recipe`."""
@@ -60,7 +64,7 @@ def check_fits(session: Session, recipe: Recipe) -> None:
         for field in fields(Recipe)
         if getattr(current, field.name) != getattr(recipe, field.name)
     )
-    raise CmdrError(
+    raise RecipeError(
         f"This library is indexed with {differences}: leave those options out, or give them to "
         "`cmdr reindex` to change the whole library."
     )
@@ -74,8 +78,12 @@ def adopt(session: Session, recipe: Recipe) -> None:
 
 
 def begin(session: Session, recipe: Recipe) -> None:
-    """Queue every document for a new generation. One begun with this recipe is kept."""
-    if recipe_of(upcoming(session)) != recipe:
+    """Queue every document for a new generation. One begun with this recipe goes on."""
+    if (begun := upcoming(session)) and recipe_of(begun) == recipe:
+        for job in session.exec(select(Job).filter_by(generation_id=begun.id)):
+            if job.state != State.DONE:
+                job.state, job.error = State.PENDING, None
+    else:
         abandon(session)
         generation = Generation(recipe=asdict(recipe), live=False)
         session.add(generation)

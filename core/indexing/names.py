@@ -2,10 +2,11 @@
 
 import difflib
 import unicodedata
+from collections.abc import Sequence
 from itertools import chain, count
 from pathlib import PurePosixPath
 
-from sqlmodel import Session, or_, select
+from sqlmodel import Session, col, or_, select
 
 from core.errors import CmdrError, NotFoundError
 from core.settings import MAX_NAME_CHARS
@@ -41,12 +42,24 @@ def unused(session: Session, name: str) -> str:
 
 
 def find(session: Session, doc: str) -> Document:
+    return find_all(session, [doc])[0]
+
+
+def find_all(session: Session, docs: Sequence[str]) -> list[Document]:
     """By display name, or by key, which outlasts a change of name."""
-    name = normalise(doc)
-    named = select(Document).where(or_(Document.name == name, Document.key == name))
-    if document := session.exec(named).first():
-        return document
-    name = name[:MAX_NAME_CHARS]
+    if not docs:
+        return []
+    wanted = list(dict.fromkeys(map(normalise, docs)))
+    either = or_(col(Document.name).in_(wanted), col(Document.key).in_(wanted))
+    documents = session.exec(select(Document).where(either)).all()
+    found = {each.key: each for each in documents} | {each.name: each for each in documents}
+    for name in wanted:
+        if name not in found:
+            raise _unknown(session, name[:MAX_NAME_CHARS])
+    return [found[name] for name in wanted]
+
+
+def _unknown(session: Session, name: str) -> NotFoundError:
     close = difflib.get_close_matches(name, session.exec(select(Document.name)).all(), n=1)
     way_out = f'did you mean "{close[0]}"?' if close else "`cmdr list` shows their names."
-    raise NotFoundError(f'The library has no document named "{name}": {way_out}')
+    return NotFoundError(f'The library has no document named "{name}": {way_out}')

@@ -12,6 +12,7 @@ from core.documents.readers import Readers
 from core.errors import CmdrError
 from core.indexing import leases
 from core.indexing.leases import Interrupted, Lease
+from core.indexing.names import storable
 from core.indexing.processes import HEARTBEAT_SECONDS
 from core.indexing.stages import Task
 from core.indexing.store import Store
@@ -66,8 +67,8 @@ class Runner:
         while not self._stopping.wait(pause):
             try:
                 pause = step()
-            except CmdrError as error:
-                self.error, pause = str(error), HEARTBEAT_SECONDS
+            except Exception as error:  # noqa: BLE001 - a dead thread would leave waiters waiting.
+                self.error, pause = _cause(error), HEARTBEAT_SECONDS
 
     def _beat(self) -> float:
         with self._store.write() as session:
@@ -99,10 +100,14 @@ class Runner:
         except Interrupted:
             return State.PENDING, None
         except Exception as error:
-            if self._stopping.is_set():
-                return State.PENDING, None
-            if isinstance(error, CmdrError):
-                return State.FAILED, str(error)
-            logger.debug("A job failed", exc_info=True)
-            return State.FAILED, f"Indexing stopped on {type(error).__name__}: {error}"
+            return (
+                (State.PENDING, None) if self._stopping.is_set() else (State.FAILED, _cause(error))
+            )
         return State.DONE, None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, CmdrError):
+        return storable(str(error))
+    logger.debug("Indexing failed", exc_info=error)
+    return storable(f"Indexing stopped on {type(error).__name__} ({error}).")

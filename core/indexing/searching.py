@@ -112,7 +112,7 @@ class Searching:
             unfinished = session.exec(among.order_by(col(Document.wanted).desc())).all()
             if not unfinished:
                 return ()
-            asked = {names.find(session, doc).key for doc in docs}
+            asked = {document.key for document in names.find_all(session, docs)}
             scope = [d for d in unfinished if (d.key in asked if docs else not d.replaces)]
             readable = {volume.key for volume in volumes(session, docs)}
             idle = not live_workers(session)

@@ -49,7 +49,7 @@ _WHOLE_LIBRARY = _VOLUMES.where(col(Document.replaces).is_(None))
 
 def volumes(session: Session, docs: Sequence[str] = ()) -> list[Volume]:
     """The named documents, or all, less those whose text has not been read yet."""
-    ids = [names.find(session, doc).id for doc in dict.fromkeys(docs)]
+    ids = [document.id for document in names.find_all(session, docs)]
     chosen = _VOLUMES.where(col(Document.id).in_(ids)) if docs else _WHOLE_LIBRARY
     return [Volume(*row) for row in session.connection().execute(chosen)]
 

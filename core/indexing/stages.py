@@ -91,7 +91,8 @@ class Task:
             # Under the lease, so that no vector is written for a removed document, or twice.
             with self._checkpoint(len(batch), pace):
                 table.append([Row(**vars(page)) for page in batch])
-        table.seal()
+        with lease.write():
+            table.seal()
 
     def _store_pages(self, batch: Sequence[tuple[Page, bool]], pace: float) -> None:
         document_id = self.lease.document.id

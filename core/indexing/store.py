@@ -29,7 +29,7 @@ class Store:
         self.folder = folder
         with self.explaining():
             self.files = Files(folder)
-            self.catalog = Catalog(folder)
+            self.catalog = Catalog(folder, expected=self.files.holds_documents())
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -56,17 +56,24 @@ class Store:
                 )
             raise CmdrError(cause) from error
 
+    @contextmanager
+    def incoming(self) -> Iterator[Path]:
+        """A private scratch folder, which the next `tidy` deletes if this process dies."""
+        with self.explaining(), self.files.incoming() as scratch:
+            yield Path(scratch)
+
     def tidy(self) -> None:
         """Delete whatever the catalog has disowned, and its last traces in the catalog's log."""
         with self.read() as session:
-            if not self._strays(session):
-                return
+            strays = self._strays(session)
+        if not strays:
+            return
         with self.explaining():
             # First, because the strays are all that tells the next run that this was left undone.
             self.catalog.purge_log()
         # As the writer, since files are also put in place by the writer.
         with self.write() as session:
-            for path in self._strays(session):
+            for path in strays & self._strays(session):
                 # Windows refuses while a worker has it open. That worker's job tidies as it ends.
                 with suppress(PermissionError):
                     self.files.delete(path)
@@ -74,7 +81,7 @@ class Store:
     def close(self) -> None:
         self.catalog.close()
 
-    def _strays(self, session: Session) -> list[Path]:
+    def _strays(self, session: Session) -> set[Path]:
         needed = set()
         keys = dict(session.exec(select(Document.id, Document.key)).all())
         for key in keys.values():
@@ -82,4 +89,4 @@ class Store:
         indexes = select(Job.document_id, Job.id).where(Job.stage == Stage.ENCODE)
         for document_id, index in session.exec(indexes):
             needed |= {self.files.vectors(index), self.files.cache(keys[document_id], index)}
-        return self.files.strays(needed, is_running)
+        return set(self.files.strays(needed, is_running))

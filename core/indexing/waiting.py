@@ -57,10 +57,11 @@ class Jobs:
     ) -> tuple[list[DocumentStatus], bool]:
         """The documents once settled, less any removed, and whether the waiter did the work."""
         with self._store.read() as session:
-            keys = [names.find(session, doc).key for doc in docs]
-        if keys:
+            keys = [document.key for document in names.find_all(session, docs)]
+            unsettled = [status.key for status in statuses(session, keys) if not status.settled]
+        if unsettled:
             with self._store.write() as session:
-                leases.hurry(session, keys)
+                leases.hurry(session, unsettled)
         worked = False
         with ExitStack() as stack:
             while True:
