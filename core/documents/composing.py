@@ -1,24 +1,23 @@
 """Writes a page's runs out as a `Page`: one text, with spans, boxes, lines and links."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
-from core.documents.characters import CJK, RIGHT_TO_LEFT
-from core.documents.layout import Block, Row, arrange, by_position
+from core.documents.characters import RIGHT_TO_LEFT
+from core.documents.joining import across_lines, in_logical_order
+from core.documents.layout import Block, arrange, by_position
 from core.documents.page import Box, Line, Link, Page
-from core.documents.runs import WORD_GAP, Run, Word, union, upright
+from core.documents.rows import Row
+from core.documents.runs import Run, union, upright
 
-_BROKEN = re.compile(r"[^\W\d_]-$")
-# A hyphen at a line end after one of the first, or before one of the second, is the author's.
-_COMPOUND_STARTS = frozenset(["self", "non", "well", "third", "read", "cross", "half", "built"])
-_COMPOUND_ENDS = frozenset(
-    ["only", "based", "specific", "defined", "related", "known", "free", "level", "party", "term"]
-)
+Anchor = tuple[Box, int, float]
+"""A link's box on the unrotated page, and the page and `top` that it leads to."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ def compose(
     runs: Sequence[Run],
     asides: Sequence[Sequence[Run]] = (),
     comments: Sequence[Run] = (),
-    links: Iterable[tuple[Box, tuple[int, float | None]]] = (),
+    anchors: Iterable[Anchor] = (),
 ) -> Page:
     """`asides`, such as the words in a picture, and `comments` go between the paragraphs."""
     lengths: Counter[int] = Counter()
@@ -57,27 +56,37 @@ def compose(
         position = _place_for(extra, blocks, sheet, turn)
         blocks[position:position] = extra
 
-    writer = _Writer(runs)
-    lines = []
-    for index, block in enumerate(blocks):
-        for row in block:
-            first = writer.write(row, continues=row is not block[0])
-            box = sheet.fractions(union(writer.boxes[first:]), turn)
-            start, end = writer.spans[first][0], writer.spans[-1][1]
-            bold, mono = all(r.bold for r in row.runs), all(r.mono for r in row.runs)
-            lines.append(Line(start, end, box, round(row.main.size, 1), bold, mono, index))
+    writer = _Writer(" ".join(run.text for run in runs).lower())
+    rows = [(index, row) for index, block in enumerate(blocks) for row in block]
+    firsts = [writer.write(row, continues=row is not blocks[index][0]) for index, row in rows]
+    lines = tuple(
+        Line(
+            start=writer.spans[first][0],
+            end=writer.spans[end - 1][1],
+            box=sheet.fractions(union(writer.boxes[first:end]), turn),
+            size=round(row.main.size, 1),
+            bold=all(run.bold for run in row.runs),
+            mono=all(run.mono for run in row.runs),
+            block=index,
+        )
+        for (index, row), (first, end) in zip(
+            rows, pairwise([*firsts, len(writer.spans)]), strict=True
+        )
+    )
     spans = np.array(writer.spans, np.int32).reshape(-1, 2)
     boxes = np.array(writer.boxes, np.float32).reshape(-1, 4)
-    # A line's last word loses its hyphen only once the next line is written.
-    ends = {start: int(spans[i - 1, 1]) for i, (start, _) in enumerate(writer.spans) if i}
-    for i, line in enumerate(lines[1:]):
-        if lines[i].end != ends[line.start]:
-            lines[i] = replace(lines[i], end=ends[line.start])
-    shown = np.stack(sheet.fractions(tuple(boxes.T), -sheet.turn), axis=1).clip(0, 1)
-    width, height = (sheet.height, sheet.width) if sheet.turn % 2 else (sheet.width, sheet.height)
-    text = "".join(writer.pieces)
-    found = tuple(_links(links, spans, boxes))
-    return Page(sheet.number, sheet.label, width, height, text, spans, shown, tuple(lines), found)
+    shown = np.array([sheet.fractions(box, -sheet.turn) for box in writer.boxes], np.float32)
+    return Page(
+        number=sheet.number,
+        label=sheet.label,
+        width=sheet.height if sheet.turn % 2 else sheet.width,
+        height=sheet.width if sheet.turn % 2 else sheet.height,
+        text="".join(writer.pieces),
+        spans=spans,
+        boxes=shown.reshape(-1, 4).clip(0, 1),
+        lines=lines,
+        links=_links(anchors, spans, boxes),
+    )
 
 
 def _arranged(runs: list[Run], sheet: Sheet) -> list[Block]:
@@ -109,39 +118,33 @@ def _place_for(extra: list[Block], blocks: list[Block], sheet: Sheet, turn: int)
 
 
 def _links(
-    links: Iterable[tuple[Box, tuple[int, float | None]]], spans: np.ndarray, boxes: np.ndarray
-) -> list[Link]:
-    found = []
+    anchors: Iterable[Anchor], spans: NDArray[np.int32], boxes: NDArray[np.float32]
+) -> tuple[Link, ...]:
+    links = []
     x0, y0, x1, y1 = boxes.T
-    for (left, top, right, bottom), (page, depth) in links:
-        wide = np.minimum(x1, right) - np.maximum(x0, left)
-        high = np.minimum(y1, bottom) - np.maximum(y0, top)
-        inside = np.flatnonzero(
-            (wide > np.minimum(x1 - x0, right - left) / 2)
-            & (high > np.minimum(y1 - y0, bottom - top) / 2)
-        )
-        if len(inside):
-            found.append(
-                Link(int(spans[inside[0], 0]), int(spans[inside[-1], 1]), page, depth or 0)
-            )
-    return sorted(found, key=lambda link: link.start)
+    for (left, top, right, bottom), page, depth in anchors:
+        wide = np.minimum(x1, right) - np.maximum(x0, left) > np.minimum(x1 - x0, right - left) / 2
+        high = np.minimum(y1, bottom) - np.maximum(y0, top) > np.minimum(y1 - y0, bottom - top) / 2
+        if len(inside := spans[wide & high]):
+            links.append(Link(int(inside[0, 0]), int(inside[-1, 1]), page, depth))
+    return tuple(sorted(links, key=lambda link: link.start))
 
 
 class _Writer:
     """Collects words and what parts them."""
 
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, vocabulary: str) -> None:
         self.pieces: list[str] = []
         self.spans: list[tuple[int, int]] = []
         self.boxes: list[Box] = []
-        self._runs = runs
+        self._vocabulary = vocabulary
 
     def write(self, row: Row, continues: bool) -> int:
         """Add a row, which `continues` a paragraph or not. Returns its first word's index."""
         first = len(self.spans)
         for cell in row.cells:
             for index, line in enumerate(_printed_lines(cell)):
-                words, gaps = _in_logical_order(line)
+                words, gaps = in_logical_order(line)
                 if index:
                     gaps[0] = self._wrap(words[0].text, " ")
                 elif cell is not row.cells[0]:
@@ -159,29 +162,12 @@ class _Writer:
 
     def _wrap(self, following: str, usual: str) -> str:
         """What parts the last word from the first of the next line. May take its hyphen away."""
-        last = self.pieces[-1]
-        if CJK.match(last[-1]) and CJK.match(following):
-            return ""
-        if not (_BROKEN.search(last) and following[0].isalnum()) or following in ("and", "or"):
+        last = across_lines(self.pieces[-1], following, self._vocabulary)
+        if last is None:
             return usual
-        if not self._is_compound(last[:-1], following):
-            self.pieces[-1] = last[:-1]
-            self.spans[-1] = self.spans[-1][0], self.spans[-1][1] - 1
+        start = self.spans[-1][0]
+        self.pieces[-1], self.spans[-1] = last, (start, start + len(last))
         return ""
-
-    def _is_compound(self, head: str, tail: str) -> bool:
-        if not tail[0].isalpha() or (tail[0].isupper() and not head.isupper()):
-            return True
-        # Typesetters do not break a word that has a hyphen anywhere else.
-        if re.search(r"\w-\w", f"{head} {tail}"):
-            return True
-        head, tail = re.split(r"\W", head.lower())[-1], re.split(r"\W", tail.lower())[0]
-        page = " ".join(word.text for run in self._runs for word in run.words).lower()
-        if head + tail in page:
-            return False
-        if f"{head}-{tail}" in page or len(head) == 1 or tail in _COMPOUND_ENDS:
-            return True
-        return head in _COMPOUND_STARTS and len(tail) > 3 and tail not in ("able", "ings")
 
 
 def _printed_lines(cell: list[Run]) -> list[list[Run]]:
@@ -192,35 +178,3 @@ def _printed_lines(cell: list[Run]) -> list[list[Run]]:
         else:
             lines.append([run])
     return lines
-
-
-def _in_logical_order(line: list[Run]) -> tuple[list[Word], list[str]]:
-    """A line's words, and what comes before each. Stretches in the other direction are reversed."""
-    words = [word for run in line for word in run.words]
-    mirrored, size = line[0].mirrored, line[0].size
-    if mirrored or not all(word.text.isascii() for word in words):
-        words = _reverse_opposed(words, mirrored)
-    return words, ["", *(_gap(a, b, size) for a, b in pairwise(words))]
-
-
-def _gap(a: Word, b: Word, size: float) -> str:
-    width = max(b.left - a.right, a.left - b.right) / size
-    if not (a.text.isascii() and b.text.isascii()):
-        unspaced = bool(CJK.match(a.text[-1])) + bool(CJK.match(b.text))
-        if unspaced:  # Justified CJK text spreads its characters.
-            return " " if width > (0.2 if unspaced == 1 else 2) else ""
-    return " " if width > WORD_GAP or b.spaced else ""
-
-
-def _reverse_opposed(words: list[Word], right_to_left: bool) -> list[Word]:
-    stretches: defaultdict[int, list[int]] = defaultdict(list)
-    count = 0
-    for index, word in enumerate(words):
-        if any(map(str.isalpha, word.text)):
-            if bool(RIGHT_TO_LEFT.search(word.text)) == right_to_left:
-                count += 1
-            else:
-                stretches[count].append(index)
-    for first, *_, last in (indices for indices in stretches.values() if len(indices) > 1):
-        words[first : last + 1] = words[first : last + 1][::-1]
-    return words

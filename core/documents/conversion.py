@@ -13,6 +13,14 @@ from core.documents.intake import Kind, check_page_count
 from core.errors import CmdrError, PasswordError
 
 DAMAGED = "The file is damaged or incomplete, as when a download is cut short. Get a fresh copy."
+SEALED = "The file is locked by DRM or a certificate. Add a copy without that protection."
+# Files whose pages are only a notice, by the key in their catalog that gives them away.
+HOLLOW = {
+    "NeedsRendering": "The file is an XFA form, which only Adobe's programs can show. "
+    "Print it to a PDF there and add that.",
+    "Collection": "The file is a PDF portfolio, a wrapper around other files. "
+    "Extract them and add them instead.",
+}
 # Cameras claim 72 dpi and screenshots 96 whatever they show; above that it is a scanner's figure.
 MIN_SCAN_DPI = 100
 A4_HEIGHT = 842
@@ -26,8 +34,9 @@ def write_pdf(source: Path, kind: Kind, target: Path, password: str | None) -> N
         else:
             with _from_image(source) if kind == "image" else _from_epub(source) as document:
                 _save(document, target)
-    except (pymupdf.FileDataError, pymupdf.mupdf.FzErrorFormat, zipfile.BadZipFile):
-        raise CmdrError(DAMAGED) from None
+    except (pymupdf.FileDataError, pymupdf.mupdf.FzErrorFormat, zipfile.BadZipFile) as error:
+        sealed = "encryption" in str(error.__cause__)
+        raise CmdrError(SEALED if sealed else DAMAGED) from None
 
 
 def _from_pdf(source: Path, target: Path, password: str | None) -> None:
@@ -42,6 +51,10 @@ def _from_pdf(source: Path, target: Path, password: str | None) -> None:
         if not document.page_count:
             raise CmdrError(DAMAGED)
         check_page_count(document.page_count)
+        for key, message in HOLLOW.items():
+            hollow = document.xref_get_key(document.pdf_catalog(), key)[1] not in ("null", "false")
+            if hollow and document.page_count == 1:
+                raise CmdrError(message)
         # A repair reads the whole file, so it is done once, here.
         if locked or document.is_repaired:
             _save(document, target)
@@ -99,7 +112,7 @@ def _add_picture(document: pymupdf.Document, image: Image.Image) -> None:
 def _from_epub(source: Path) -> pymupdf.Document:
     with zipfile.ZipFile(source) as archive:
         if {"META-INF/rights.xml", "META-INF/sinf.xml"} & set(archive.namelist()):
-            raise CmdrError("The book is locked by DRM. Add a copy without it.")
+            raise CmdrError(SEALED)
     with pymupdf.open(source, filetype="epub") as book:
         book.layout(**EPUB_LAYOUT)
         check_page_count(book.page_count)

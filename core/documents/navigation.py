@@ -6,12 +6,10 @@ from collections.abc import Iterator
 import pymupdf
 
 from core.documents.characters import clean
-from core.documents.page import Box, OutlineEntry
+from core.documents.composing import Anchor
+from core.documents.page import OutlineEntry
 
 MAX_LABEL = 64
-
-Target = tuple[int, float | None]
-"""A page number, and how far down that page where the file says so."""
 
 
 def outline(document: pymupdf.Document) -> tuple[OutlineEntry, ...]:
@@ -36,15 +34,16 @@ def label(page: pymupdf.Page) -> str:
     return clean(printed) or str(page.number + 1)
 
 
-def links(page: pymupdf.Page) -> Iterator[tuple[Box, Target]]:
+def links(page: pymupdf.Page) -> Iterator[Anchor]:
     link = page.first_link
     while link:
         if target := _resolve(page.parent, link.uri):
-            yield tuple(link.rect * page.derotation_matrix), target
+            yield tuple(link.rect * page.derotation_matrix), target[0], target[1] or 0.0
         link = link.next
 
 
-def _resolve(document: pymupdf.Document, uri: str | None) -> Target | None:
+def _resolve(document: pymupdf.Document, uri: str | None) -> tuple[int, float | None] | None:
+    """A page number, and how far down that page where the file says so."""
     if not uri or not uri.startswith("#"):
         return None
     index, _, y = document.resolve_link(uri)
@@ -52,4 +51,6 @@ def _resolve(document: pymupdf.Document, uri: str | None) -> Target | None:
         return None
     if math.isnan(y):
         return index + 1, None
-    return index + 1, min(max(y / document.page_cropbox(index).height, 0.0), 1.0)
+    box = document.page_cropbox(index)
+    sideways = document.xref_get_key(document.page_xref(index), "Rotate")[1] in ("90", "270")
+    return index + 1, min(max(y / (box.width if sideways else box.height), 0.0), 1.0)

@@ -16,7 +16,7 @@ from core.documents.page import Box
 from core.documents.runs import Run, Word, covered, split_at_gaps, tidy, upright
 
 Pixels = NDArray[np.uint8]
-Quad = NDArray[np.float32]
+Quad = NDArray[Any]
 """(4, 2) corners of a line, clockwise from the top left of its first letter."""
 
 # Lines are found in a reduced copy, as that step's cost goes by pixels, and read in the original.
@@ -121,7 +121,8 @@ def _detect(pixels: Pixels) -> list[Quad]:
     scale = min(DETECTION_SCALE, math.sqrt(DETECTION_PIXELS / size))
     quads = _detect_at(inked, scale)
     thin = np.percentile([min(_length(q), _height(q)) for q in quads], 40) if quads else 0
-    wanted = 1.4 * MIN_LINE_PIXELS / max(thin, 4 * MIN_LINE_PIXELS * (not quads))
+    # Finding nothing on a huge page may mean that its print is too small to see.
+    wanted = 1.4 * MIN_LINE_PIXELS / thin if quads else DETECTION_SCALE / 1.5
     finer = min(1, wanted, math.sqrt(MAX_DETECTION_PIXELS / size))
     too_thin = thin * scale < MIN_LINE_PIXELS and finer > 1.25 * scale
     if _mostly_tall(quads):  # It draws looser boxes around sideways lines.
@@ -138,8 +139,8 @@ def _detect_at(pixels: Pixels, scale: float) -> list[Quad]:
     size = [32 * max(1, round(side * scale / 32)) for side in (width, height)]
     reduced = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
     boxes = getattr(_engine()(reduced, use_cls=False, use_rec=False), "boxes", None)
-    back = np.float32([width / size[0], height / size[1]])
-    return [] if boxes is None else [np.float32(box) * back for box in boxes]
+    back = np.array([width / size[0], height / size[1]], np.float32)
+    return [] if boxes is None else [np.array(box, np.float32) * back for box in boxes]
 
 
 def _read_upright(pixels: Pixels, quads: Sequence[Quad]) -> list[tuple[Quad, _Reading]]:
@@ -177,7 +178,7 @@ def _confidence(lines: Sequence[tuple[Quad, _Reading]]) -> float:
 
 def _read(pixels: Pixels, quad: Quad) -> _Reading:
     length, height = _length(quad), _height(quad)
-    straight = np.float32([[0, 0], [length, 0], [length, height], [0, height]])
+    straight = np.array([[0, 0], [length, 0], [length, height], [0, height]], np.float32)
     size = max(round(length), 1), max(round(height), 1)
     transform = cv2.getPerspectiveTransform(quad, straight)
     crop = cv2.warpPerspective(pixels, transform, size, borderMode=cv2.BORDER_REPLICATE)
@@ -214,7 +215,7 @@ def _runs(
         for index, text in enumerate(CJK_OR_STRETCH.findall(spaced_word)):
             own = [next(places) for _ in text]
             start, end = max(own[0] - half, 0), min(own[-1] + half, 1)
-            along = np.float32([[start], [end], [end], [start]])
+            along = np.array([[start], [end], [end], [start]], np.float32)
             part = quad[[0, 0, 3, 3]] * (1 - along) + quad[[1, 1, 2, 2]] * along
             if not _is_known(picture, part, known, 0.3):
                 left, _, right, _ = level(part)
@@ -234,7 +235,7 @@ def _is_known(picture: Picture, quad: Quad, known: Sequence[Box], share: float) 
 
 
 def _on_page(picture: Picture, quad: Quad) -> Quad:
-    return quad / picture.scale + np.float32(picture.origin)
+    return quad / picture.scale + np.array(picture.origin, np.float32)
 
 
 def _bounds(points: Quad) -> Box:

@@ -25,7 +25,7 @@ MAX_BULK_WORKERS = 4
 VIEWER_WORKERS = 2
 PAGE_SECONDS = 30.0
 # OCR of a dense poster, or decrypting a gigabyte, may take this many times a page's limit.
-SLOW_TASK = 10
+SLOW_TASK = 6
 
 
 class Readers:

@@ -12,7 +12,7 @@ import pymupdf
 
 from core.documents import artwork, navigation
 from core.documents.characters import folded
-from core.documents.composing import Sheet, compose
+from core.documents.composing import Anchor, Sheet, compose
 from core.documents.layout import by_position
 from core.documents.page import Box, Page, PageReading
 from core.documents.runs import Run, area, covered
@@ -27,8 +27,11 @@ MIN_OCR_SIDE = 2340
 MAX_OCR_PIXELS = 30_000_000
 # A font's doubtful text was right after all if OCR sees this share of its words.
 MIN_AGREEMENT = 0.3
+# A text layer this small beside what OCR found is a stamp on a scan, not the page's body.
+STAMP_SHARE = 0.1
 # Photographs give a stray illegible line or two; a page in an unknown script gives little else.
 MIN_ILLEGIBLE_LINES = 5
+DAMAGED = "The page could not be read: its content is damaged."
 ILLEGIBLE = (
     "Most of the page's text could not be recognised. "
     "OCR reads print in the Latin alphabet, Chinese and Japanese."
@@ -43,15 +46,20 @@ class _Contents:
     layer: TextLayer
     regions: list[Box]
     comments: list[Run]
-    links: list[tuple[Box, navigation.Target]]
+    anchors: list[Anchor]
 
     def page(self, runs: Sequence[Run], asides: Sequence[Sequence[Run]] = ()) -> Page:
-        return compose(self.sheet, runs, asides, self.comments, self.links)
+        return compose(self.sheet, runs, asides, self.comments, self.anchors)
 
 
 def read(page: pymupdf.Page) -> PageReading:
+    pymupdf.TOOLS.reset_mupdf_warnings()
     contents = _contents(page)
-    return PageReading(contents.page(contents.layer.runs), needs_ocr=bool(contents.regions))
+    composed = contents.page(contents.layer.runs)
+    # MuPDF carries on past a broken stream, and such a page must not pass for a blank one.
+    if not (composed.text or contents.regions) and "error" in pymupdf.TOOLS.mupdf_warnings():
+        composed = replace(composed, problem=DAMAGED)
+    return PageReading(composed, needs_ocr=bool(contents.regions))
 
 
 def recognise(page: pymupdf.Page) -> Page:
@@ -66,25 +74,25 @@ def recognise(page: pymupdf.Page) -> Page:
     confirmed = [run.box for run in doubtful - wrong]
     found = [[r for r in result.runs if not covered(r.box, confirmed, 0.3)] for result in results]
     recognised = [run for runs in found for run in runs]
-    if wrong or sum(run.length for run in kept) < artwork.NEARLY_WORDLESS:
+    if wrong or _length(kept) < max(artwork.NEARLY_WORDLESS, STAMP_SHARE * _length(recognised)):
         composed = contents.page(by_position(kept + recognised))
     else:
         composed = contents.page(kept, [by_position(runs) for runs in found])
     illegible = sum(result.illegible for result in results)
-    failed = illegible >= max(MIN_ILLEGIBLE_LINES, len(kept) + len(recognised))
+    failed = illegible >= max(MIN_ILLEGIBLE_LINES, len(set(kept) - doubtful) + len(recognised))
     return replace(composed, ocr=bool(recognised), problem=ILLEGIBLE if failed else None)
 
 
 def _contents(page: pymupdf.Page) -> _Contents:
     """Leaves the page unrotated, the frame in which MuPDF gives text and drawings."""
-    turn, links = page.rotation // 90, list(navigation.links(page))
+    turn, anchors = page.rotation // 90, list(navigation.links(page))
     if turn:
         page.set_rotation(0)
     sheet = Sheet(page.number + 1, navigation.label(page), page.rect.width, page.rect.height, turn)
     art = artwork.survey(page)
     layer = read_layer(page, art.rules)
     regions = artwork.unread_regions(page, art, layer)
-    return _Contents(sheet, layer, regions, list(read_comments(page)), links)
+    return _Contents(sheet, layer, regions, list(read_comments(page)), anchors)
 
 
 def _picture(page: pymupdf.Page, region: Box) -> "Picture":
@@ -98,7 +106,7 @@ def _picture(page: pymupdf.Page, region: Box) -> "Picture":
 
 
 def _refuted(doubtful: Sequence[Run], recognised: Sequence[Run]) -> set[Run]:
-    """The runs of each font whose words OCR does not see on the page."""
+    """The runs of each font where OCR reads other words than the layer has."""
     seen = set(_terms(recognised))
     by_font = defaultdict(list)
     for run in doubtful:
@@ -106,9 +114,14 @@ def _refuted(doubtful: Sequence[Run], recognised: Sequence[Run]) -> set[Run]:
     wrong: set[Run] = set()
     for runs in by_font.values():
         terms = _terms(runs)
-        if sum(term in seen for term in terms) <= MIN_AGREEMENT * len(terms):
+        legible = _length(recognised) > MIN_AGREEMENT * _length(runs)
+        if legible and sum(term in seen for term in terms) <= MIN_AGREEMENT * len(terms):
             wrong.update(runs)
     return wrong
+
+
+def _length(runs: Sequence[Run]) -> int:
+    return sum(run.length for run in runs)
 
 
 def _terms(runs: Sequence[Run]) -> list[str]:

@@ -9,7 +9,8 @@ from typing import Any
 
 import pymupdf
 
-from core.documents.characters import CJK, RIGHT_TO_LEFT, clean, looks_garbled
+from core.documents.characters import CJK, RIGHT_TO_LEFT, clean
+from core.documents.mojibake import looks_garbled
 from core.documents.page import Box
 from core.documents.runs import CELL_GAP, WORD_GAP, Run, Word, covered, split_at_gaps, tidy, upright
 
@@ -44,7 +45,7 @@ def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
     size = page.rect.width, page.rect.height
     shown: list[Run] = []
     hidden: list[Run] = []
-    by_font = defaultdict(list)
+    by_font: defaultdict[str, list[Any]] = defaultdict(list)
     for line, words in _lines(page.get_textpage(flags=_FLAGS)):
         span = max(line["spans"], key=lambda span: len(span["text"].strip()))
         by_font[span["font"]] += words

@@ -146,19 +146,19 @@ class _Setter:
 
     def figure(self, caption: str, stages: Sequence[Sequence[str]]) -> None:
         """A bar for each stage, as high as the number in its note."""
-        step, floor = (RIGHT - LEFT) / len(stages), self.y + 140
-        self.fill(LEFT, self.y + 4, RIGHT, floor + 26, TINT)
+        step, floor = (RIGHT - LEFT) / len(stages), self.y + 130
+        self.fill(LEFT, self.y + 4, RIGHT, floor + 34, TINT)
         for index, (label, note) in enumerate(stages):
             middle, top = LEFT + (index + 0.5) * step, floor - 26 * float(note.split()[0])
             self.fill(middle - 19, top, middle + 19, floor, ACCENT)
             if index:
                 x, y = middle - step / 2, floor - 30
                 self.page.draw_polyline([(x - 4, y - 6), (x + 5, y), (x - 4, y + 6)], None, GREY)
-            self.y = top - 6
-            self.write(middle - _width(note, 8, bold=True) / 2, note, 8, ACCENT, bold=True)
-            self.y = floor + 15
+            self.y = floor + 14
             self.write(middle - _width(label, 8) / 2, label, 8)
-        self.y = floor + 41
+            self.y += 11
+            self.write(middle - _width(note, 8, bold=True) / 2, note, 8, ACCENT, bold=True)
+        self.y = floor + 49
         self.write(LEFT, caption, 8.5, GREY)
         self.y += 10
 

@@ -4,14 +4,13 @@ import faulthandler
 import os
 import pickle
 import signal
-import sys
 from typing import Any
 
 from core.documents.workers import WorkerFailure
 from core.errors import CmdrError
 
 # The parent enforces time limits. This margin only matters once the parent is gone.
-ORPHAN_SECONDS = 5
+ORPHAN_MARGIN = 1.5
 
 
 def perform(task: str, arguments: tuple[Any, ...]) -> Any:
@@ -32,10 +31,11 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Libraries print, and that must not reach the replies.
-    while sys.stdin.buffer.peek(1):
-        task, arguments, seconds = pickle.load(sys.stdin.buffer)
+    requests = os.fdopen(0, "rb")
+    while requests.peek(1):
+        task, arguments, seconds = pickle.load(requests)
         # Unlike a Python thread, this timer fires while MuPDF holds the interpreter lock.
-        faulthandler.dump_traceback_later(seconds + ORPHAN_SECONDS, exit=True)
+        faulthandler.dump_traceback_later(seconds * ORPHAN_MARGIN, exit=True)
         result = perform(task, arguments)
         faulthandler.cancel_dump_traceback_later()
         pickle.dump(result, replies)

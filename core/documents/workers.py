@@ -1,11 +1,11 @@
 """Worker processes for PyMuPDF, which is not thread-safe and which a bad page can hang or kill."""
 
+import itertools
 import os
 import pickle
 import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -77,9 +77,10 @@ class Worker:
         self._process.wait()
 
     def _watch(self, done: threading.Event, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
+        # Counting ticks, where a clock would also count the hours that a laptop slept.
+        ticks = itertools.count(1)
         while not done.wait(WATCH_SECONDS):
-            if time.monotonic() > deadline:
+            if next(ticks) * WATCH_SECONDS > seconds:
                 self._cause = f"it took over {seconds:g} s"
             elif self._memory() > MAX_MEMORY:
                 self._cause = f"it needed over {MAX_MEMORY / 2**30:g} GB of memory"
