@@ -68,9 +68,12 @@ class ServerClient:
             with closing(HTTPConnection(self.address.host, self.address.port)) as connection:
                 connection.request("POST", route, json.dumps(body), headers)
                 response = connection.getresponse()
-                reply: Json = json.load(response)
-        except (OSError, HTTPException, ValueError) as error:
+                content = response.read()
+        except (OSError, HTTPException) as error:
             raise CmdrError(f"The running server did not answer ({error}); try again.") from error
+        if response.headers.get_content_type() != "application/json":
+            raise CmdrError(f"The running server failed: {response.reason}.")
+        reply: Json = json.loads(content)
         if response.status != 200:
             raise (NotFoundError if response.status == 404 else CmdrError)(reply["detail"])
         return reply
@@ -93,13 +96,13 @@ def running_server(settings: Settings) -> ServerClient | None:
 
 
 @contextmanager
-def announce(folder: Path, address: Address) -> Iterator[bool]:
-    """Make a server known to `running_server`. Gives False if another one is known already."""
+def announce(folder: Path, address: Address) -> Iterator[None]:
+    """Make a server known to `running_server`, unless another one is known already."""
     lock = FileLock(folder / LOCK)
     try:
         lock.acquire(timeout=LOCK_WAIT_SECONDS)
     except Timeout:
-        yield False
+        yield
         return
     announcement = folder / ANNOUNCEMENT
     try:
@@ -107,7 +110,7 @@ def announce(folder: Path, address: Address) -> Iterator[bool]:
         owner_only = os.open(announcement, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
         with os.fdopen(owner_only, "w", encoding="utf-8") as file:
             json.dump(asdict(address), file)
-        yield True
+        yield
     finally:
         announcement.unlink(missing_ok=True)
         lock.release()

@@ -1,8 +1,6 @@
 """Routes that list and change the library's documents."""
 
 from dataclasses import asdict
-from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 from typing import Annotated
 from urllib.parse import unquote
 
@@ -14,12 +12,9 @@ from pydantic import BaseModel
 from app.server.dependencies import ServedLibrary
 from app.server.shapes import Json
 from core.documents.intake import MAX_BYTES, SUFFIXES
-from core.errors import CmdrError
 from core.sample import EXAMPLES, SAMPLE_NAME
 
 router = APIRouter(prefix="/api")
-
-UPLOADS = "uploads"
 
 
 class Document(BaseModel):
@@ -55,21 +50,14 @@ async def upload(
 ) -> Json:
     """The body is the file. Its password, percent-encoded, goes in a header and so in no log."""
     password = unquote(x_document_password) if x_document_password else None
-    # Of the sender's name, only a known suffix reaches the file system.
-    suffix = PurePosixPath(name).suffix.lower()
-    uploads = library.settings.folder / UPLOADS
-    try:
-        uploads.mkdir(exist_ok=True)
-        with TemporaryDirectory(dir=uploads) as folder:
-            path = Path(folder, "upload").with_suffix(suffix if suffix in SUFFIXES else "")
-            async with await anyio.open_file(path, "wb") as file:
-                async for chunk in request.stream():
-                    await file.write(chunk)
-            added = await run_in_threadpool(
-                library.add, path, name=name, password=password, replace=replace
-            )
-    except OSError as error:
-        raise CmdrError(f"{name} could not be saved ({error.strerror}); try again.") from error
+    with library.incoming() as folder:
+        path = folder / "upload"  # The sender's name never reaches the file system.
+        async with await anyio.open_file(path, "wb") as file:
+            async for chunk in request.stream():
+                await file.write(chunk)
+        added = await run_in_threadpool(
+            library.add, path, name=name, password=password, replace=replace
+        )
     return asdict(added)
 
 

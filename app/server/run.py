@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import signal
 import socket
 import sys
@@ -15,7 +14,6 @@ import uvicorn
 
 from app.server.application import create_app
 from app.server.client import Address, announce
-from app.server.documents import UPLOADS
 from app.server.guards import is_loopback
 from core.errors import CmdrError
 from core.library import Library
@@ -82,9 +80,7 @@ def prepared_server(
         ws="none",
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
     )
-    with announce(library.settings.folder, address) as only_server:
-        if only_server:  # Whatever is there was left by a server killed in mid-upload.
-            shutil.rmtree(library.settings.folder / UPLOADS, ignore_errors=True)
+    with announce(library.settings.folder, address):
         library.start()
         shown = f"[{address.host}]" if ":" in address.host else address.host
         yield uvicorn.Server(config), f"http://{shown}:{port}"

@@ -6,7 +6,7 @@ import { documentNamed, state, update, watch } from "./state.js";
 let restoring = false;
 
 export function followLinks() {
-  restore();
+  if (!state.view) restore(); // A quick reader may have asked already.
   addEventListener("popstate", restore);
   watch(["view", "asked"], () => record("pushState"));
   watch(["spot", "page", "answer"], () => record("replaceState"));

@@ -101,7 +101,7 @@ const sightings = new IntersectionObserver((entries) => {
   }
 });
 
-/** A small picture of a page, loaded once it scrolls into sight. */
+/** A small picture of a page. The chain's few load at once, others as they scroll into sight. */
 export function thumbnail(doc, page, { heat = false } = {}) {
   const frame = el("span", { class: "thumbnail" });
   frame.load = async () => {
@@ -112,6 +112,7 @@ export function thumbnail(doc, page, { heat = false } = {}) {
     paper.style.setProperty("--aspect", image.naturalWidth / image.naturalHeight);
     frame.append(paper);
   };
-  sightings.observe(frame);
+  if (heat) whenIdle("visible", frame.load);
+  else sightings.observe(frame);
   return frame;
 }

@@ -13,6 +13,10 @@ const MAX_WIDTH = 4096;
 const MIN_DENSITY = 1.5;
 // The hot spot comes to rest this far down the viewer, with what leads up to it above.
 const RESTING_PLACE = 0.4;
+// Keeps an outline off the letters, in fractions of the page.
+const [PAD_X, PAD_Y] = [0.006, 0.002];
+
+const padded = ([left, top, right, bottom]) => [left - PAD_X, top - PAD_Y, right + PAD_X, bottom + PAD_Y];
 
 export class PageScroll {
   /** `frame` scrolls; `stack`, inside it, holds the sheets. */
@@ -42,7 +46,7 @@ export class PageScroll {
     if (!spot) return this.stack.replaceChildren();
     const sheet = await urgently(loadSheet(spot.doc, spot.page, this.pictureWidth));
     if (visit !== this.visit) return;
-    if (spot.marks) sheet.append(overlay("marks", spot.marks));
+    if (spot.marks) sheet.append(overlay("marks", spot.marks.map(padded)));
     this.stack.replaceChildren(sheet);
     this.#scrollTo(sheet, spot.focus);
     this.frame.ariaBusy = this.arriving = false;

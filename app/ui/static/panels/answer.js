@@ -37,7 +37,7 @@ function draw(ui) {
   const { text = "", citations = [], model, notice } = answer ?? {};
   const result = answer && state.result;
   ui.author.textContent = !text ? "" : model ? `written by ${model}` : "quoted from the pages";
-  ui.stop.hidden = !(asking && endpoint);
+  ui.stop.hidden = !(asking && answer && endpoint);
   ui.exports.hidden = asking || !result?.hits.length;
   ui.followUp.hidden = !endpoint || !text;
   ui.followUp.querySelector("button").disabled = asking;

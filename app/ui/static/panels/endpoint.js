@@ -6,8 +6,11 @@ import { remember, remembered, state, update, watch } from "../lib/state.js";
 
 export async function mount(panel) {
   const ui = parts(panel);
+  const preset = await getJson("endpoint");
+  // A choice made here holds until the server's own setting changes.
+  const preference = `endpoint ${preset?.url} ${preset?.model}`;
   const choose = (endpoint) => {
-    remember("endpoint", { endpoint });
+    remember(preference, { endpoint });
     update({ endpoint, choosingEndpoint: false });
   };
 
@@ -26,11 +29,6 @@ export async function mount(panel) {
     update({ choosingEndpoint: false });
   });
 
-  const preset = await getJson("endpoint");
-  // The server is asked about a remembered choice too: it forgets keys when it stops.
-  const { endpoint } = remembered("endpoint", { endpoint: preset });
-  update({ endpoint: endpoint && (await postJson("endpoint", endpoint)) });
-
   watch(["choosingEndpoint"], () => {
     const { url = "", model = "", vision = false } = state.endpoint ?? preset ?? {};
     if (state.choosingEndpoint) {
@@ -41,6 +39,10 @@ export async function mount(panel) {
     }
     setOpen(ui.dialog, state.choosingEndpoint);
   });
+
+  // The server is asked about a remembered choice too: it forgets keys when it stops.
+  const { endpoint } = remembered(preference, { endpoint: preset });
+  update({ endpoint: endpoint && (await postJson("endpoint", endpoint)) });
 }
 
 function describe({ url, key, vision, destination }) {

@@ -23,7 +23,8 @@ export function mount(panel) {
       list(some),
     ];
     ui.section.hidden = !state.result;
-    ui.weak.hidden = !hits.length || !state.result.weak;
+    const weak = ui.title.classList.toggle("weak", hits.length > 0 && state.result.weak);
+    ui.title.textContent = weak ? "Weak matches" : "Pages";
     ui.group.hidden = byDocument.size < 2;
     ui.group.ariaPressed = grouped;
     ui.compare.hidden = !hits.length;

@@ -16,8 +16,9 @@ export function mount(panel) {
     ui.files.value = "";
   });
   ui.sample.addEventListener("click", () => {
-    ui.sample.disabled = true;
-    trySample().finally(() => (ui.sample.disabled = false));
+    const wait = (waiting) => (ui.sample.disabled = ui.sample.classList.toggle("working", waiting));
+    wait(true);
+    trySample().finally(() => wait(false));
   });
   ui.back.addEventListener("click", () => update({ view: "desk" }));
   watch(["asked", "spot"], () => (ui.back.hidden = !state.asked && !state.spot));
