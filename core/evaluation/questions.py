@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from core.documents.intake import MAX_PAGES
@@ -19,6 +19,7 @@ COLUMNS = {
     "category": ("category",),
 }
 REQUIRED = ("query", "doc", "pages")
+PAPER_CATEGORIES = ("TC", "CR", "SU", "MR")
 
 _COLUMN_OF = {name: column for column, names in COLUMNS.items() for name in names}
 # A spreadsheet may show a whole number as 12.0 or 12.00.
@@ -64,7 +65,12 @@ def read_questions(path: Path) -> list[Question]:
     questions = [_question(row, place) for place, row in rows]
     if not questions:
         raise CmdrError(f"{path} holds no questions; write one on each line.")
-    return questions
+    # A category typed in another case is the same category.
+    spelling = {name.casefold(): name for name in PAPER_CATEGORIES}
+    return [
+        replace(each, category=spelling.setdefault(each.category.casefold(), each.category))
+        for each in questions
+    ]
 
 
 def _json_rows(text: str, name: str) -> Iterator[tuple[str, Row]]:
@@ -125,7 +131,8 @@ def _question(row: Row, place: str) -> Question:
         if not cells[column].strip("[]"):
             raise CmdrError(f"{place} has no {column}; fill it in or remove the row.")
     pages = _pages(cells["pages"], place)
-    return Question(cells["query"], cells["doc"], pages, cells["category"], place)
+    query, category = " ".join(cells["query"].split()), cells["category"].rstrip(".")
+    return Question(query, cells["doc"], pages, category, place)
 
 
 def _pages(cell: str, place: str) -> tuple[int, ...]:

@@ -4,9 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from core.evaluation.metrics import METRICS, Estimate, estimate
-from core.evaluation.questions import Question
+from core.evaluation.questions import PAPER_CATEGORIES, Question
 
-PAPER_CATEGORIES = ("TC", "CR", "SU", "MR")
 # The paper's overall figure, in which each of its categories counts the same.
 CONTEXTUAL = "contextual"
 EVERY_QUESTION = "all"

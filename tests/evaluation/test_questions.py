@@ -30,7 +30,7 @@ def read(tmp_path_factory):
     [
         'query,doc,pages,category\n"Which nut, and how tight?",Résumé.pdf,9,SU\n'
         '"Is it 3"" wide?",b.pdf,"4, 5, 6",\n',
-        "\ufeffQuestion;Document;Page;Category\r\nWhich nut, and how tight?;Résumé.pdf;9.0;SU\r\n"
+        "\ufeffQuestion;Document;Page;Category\r\nWhich nut, and how tight?;Résumé.pdf;9.0;su\r\n"
         '"Is it 3"" wide?";b.pdf;"4; 5; 6"\r\n;;;\r\n',
         "Our questions\t\t\n\n\tnotes\tpages\t doc \tquery\tcategory\n"
         '\tx\t9\tRésumé.pdf\tWhich nut, and how tight?\tSU\n\n\t\t4 – 6\tb.pdf\tIs it 3" wide?\t',
@@ -57,7 +57,9 @@ def test_json_lines(read):
 def test_whatever_the_csv_module_writes_comes_back(read, query, pages, delimiter):
     rows = [["query", "doc", "pages"], [query, "a.pdf", "; ".join(map(str, pages))]]
     csv.writer(text := io.StringIO(), delimiter=delimiter).writerows(rows)
-    assert read(text.getvalue()) == [Question(query.strip(), "a.pdf", tuple(sorted(pages)))]
+    assert read(text.getvalue()) == [
+        Question(" ".join(query.split()), "a.pdf", tuple(sorted(pages)))
+    ]
 
 
 @pytest.mark.parametrize(
