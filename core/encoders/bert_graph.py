@@ -2,7 +2,7 @@
 
 Plain 8-bit quantisation moves ColBERT's vectors noticeably, because a few channels and a few
 tokens are far larger than the rest. So outlying channels are shifted from the activations into
-the weights (SmoothQuant: Xiao et al., 2023), and every token has a scale of its own.
+the weights (SmoothQuant), and after the GELU every token has a scale of its own.
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,6 +18,8 @@ from onnx import helper, numpy_helper
 from core.encoders.weights import Dense, Weights
 
 FUSED = "com.microsoft"
+# Keeps a channel or token of zeros from being divided by.
+TINY = np.float32(1e-6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +53,8 @@ class Graph:
         self._nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
 
-    def _products(self, x: str, layers: Sequence[str]) -> list[str]:
-        """x times each layer's weight, without its bias."""
+    def _linears(self, x: str, layers: Sequence[str], spiky: bool = False) -> list[str]:
+        """Apply each linear layer to x. In a `spiky` x, some tokens are far larger than others."""
         raise NotImplementedError
 
     def _forward(self) -> str:
@@ -78,25 +80,20 @@ class Graph:
         return self._add_norm(words, node("Add", types, positions), "embeddings.")
 
     def _layer(self, x: str, layer: str, first_token_only: bool) -> str:
-        node, weights = self._node, self._bert.weights
+        node = self._node
         names = [f"{layer}attention.self.{part}" for part in ("query", "key", "value")]
-        query, key, value = self._products(x, names)
+        query, key, value = self._linears(x, names)
         if first_token_only:
             query, x = (node("Slice", rows, [0], [1], [1]) for rows in (query, x))
         # Cutting the keys short does a mask's work and leaves the fused kernel free to run.
         key, value = (node("Slice", rows, [0], "attended", [1]) for rows in (key, value))
-        biases = np.concatenate([weights[f"{name}.bias"] for name in names])
         heads = self._bert.settings["num_attention_heads"]
-        mixed = node("MultiHeadAttention", query, key, value, biases, num_heads=heads, domain=FUSED)
-        x = self._residual(mixed, x, f"{layer}attention.output.")
-        (wide,) = self._products(x, [f"{layer}intermediate.dense"])
-        wide = node("BiasGelu", wide, weights[f"{layer}intermediate.dense.bias"], domain=FUSED)
-        return self._residual(wide, x, f"{layer}output.")
-
-    def _residual(self, x: str, skip: str, block: str) -> str:
-        (product,) = self._products(x, [f"{block}dense"])
-        product = self._node("Add", product, self._bert.weights[f"{block}dense.bias"])
-        return self._add_norm(product, skip, block)
+        mixed = node("MultiHeadAttention", query, key, value, num_heads=heads, domain=FUSED)
+        (mixed,) = self._linears(mixed, [f"{layer}attention.output.dense"])
+        x = self._add_norm(mixed, x, f"{layer}attention.output.")
+        (wide,) = self._linears(x, [f"{layer}intermediate.dense"])
+        (narrow,) = self._linears(node("Gelu", wide), [f"{layer}output.dense"], spiky=True)
+        return self._add_norm(narrow, x, f"{layer}output.")
 
     def _add_norm(self, x: str, skip: str, block: str) -> str:
         norm = [self._bert.weights[f"{block}LayerNorm.{part}"] for part in ("weight", "bias")]
@@ -131,14 +128,15 @@ class CalibrationGraph(Graph):
         self._forward()
         return self._serialise(embed_constants=False)
 
-    def _products(self, x: str, layers: Sequence[str]) -> list[str]:
+    def _linears(self, x: str, layers: Sequence[str], spiky: bool = False) -> list[str]:
         node, weights = self._node, self._bert.weights
         peak = node("ReduceMax", node("Abs", x), [0, 1], keepdims=0, output=layers[0])
         self._outputs.append(peak)
-        return [
-            node("FusedMatMul", x, weights[f"{name}.weight"], transB=1, domain=FUSED)
-            for name in layers
-        ]
+        outputs = []
+        for name in layers:
+            product = node("FusedMatMul", x, weights[f"{name}.weight"], transB=1, domain=FUSED)
+            outputs.append(node("Add", product, weights[f"{name}.bias"]))
+        return outputs
 
 
 class IntegerGraph(Graph):
@@ -153,23 +151,24 @@ class IntegerGraph(Graph):
         self._outputs.append(self._forward())
         return self._serialise(embed_constants=True)
 
-    def _products(self, x: str, layers: Sequence[str]) -> list[str]:
-        node, tiny = self._node, np.float32(1e-6)
-        matrices = [self._bert.weights[f"{name}.weight"] for name in layers]
+    def _linears(self, x: str, layers: Sequence[str], spiky: bool = False) -> list[str]:
+        node, weights = self._node, self._bert.weights
+        matrices = [weights[f"{name}.weight"] for name in layers]
         weight_peaks = np.max([np.abs(matrix).max(axis=0) for matrix in matrices], axis=0)
         # The square root leaves a channel as large in the activations as in the weights.
-        shift = np.sqrt((self._peaks[layers[0]] + tiny) / (weight_peaks + tiny))
+        shift = np.sqrt((self._peaks[layers[0]] + TINY) / (weight_peaks + TINY))
         x = node("Mul", x, 1 / shift)
-        token_peaks = node("Add", node("ReduceMax", node("Abs", x), [2]), tiny)
-        step, zero = np.float32(1 / 127), np.uint8(128)
-        integers = node("QuantizeLinear", node("Div", x, token_peaks), step, zero)
-        products = []
-        for matrix in matrices:
-            shifted = (matrix * shift).T
-            steps = (np.abs(shifted).max(axis=0) + tiny) / self._weight_limit
-            rounded = np.rint(shifted / steps).astype(np.int8)
-            product = node(
-                "MatMulIntegerToFloat", integers, rounded, step, steps, zero, domain=FUSED
-            )
-            products.append(node("Mul", product, token_peaks))
-        return products
+        if spiky:
+            token_peaks = node("Add", node("ReduceMax", node("Abs", x), [2]), TINY)
+            x = node("Div", x, token_peaks)
+        outputs = []
+        for name, matrix in zip(layers, matrices, strict=True):
+            shifted, bias = (matrix * shift).T, weights[f"{name}.bias"]
+            steps = (np.abs(shifted).max(axis=0) + TINY) / self._weight_limit
+            factors = x, np.rint(shifted / steps).astype(np.int8), steps
+            if spiky:
+                product = node("DynamicQuantizeMatMul", *factors, domain=FUSED)
+                outputs.append(node("Add", node("Mul", product, token_peaks), bias))
+            else:
+                outputs.append(node("DynamicQuantizeMatMul", *factors, "", bias, domain=FUSED))
+        return outputs

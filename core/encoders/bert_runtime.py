@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from core.encoders.bert_graph import Bert
 
 # Raise it with any change to the graph or the calibration text, so that cached graphs are rebuilt.
-GRAPH_VERSION = 2
+GRAPH_VERSION = 3
 CALIBRATION_TEXT = Path(__file__).with_name("calibration.txt")
 FULL_RANGE, HALF_RANGE = 127, 64
 

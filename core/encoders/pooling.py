@@ -4,8 +4,6 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.cluster.hierarchy import fcluster, ward
-from scipy.spatial.distance import pdist
 
 from core.encoders.vectors import unit_length
 
@@ -23,6 +21,9 @@ def pool(
     """
     if factor == 1 or len(vectors) < 2:
         return vectors, np.arange(len(vectors), dtype=np.int32)
+    from scipy.cluster.hierarchy import fcluster, ward
+    from scipy.spatial.distance import pdist
+
     members = np.empty(0, np.int32)
     for part in np.array_split(vectors, math.ceil(len(vectors) / LARGEST_PART)):
         clusters = fcluster(ward(pdist(part)), math.ceil(len(part) / factor), "maxclust")

@@ -18,7 +18,8 @@ class TorchRuntime:
     def __init__(self, checkpoint: ColbertCheckpoint, adapter: Path | None) -> None:
         self._projection = []
         for dense in projection_layers(checkpoint.projection()):
-            layer = torch.nn.Linear(*dense.weight.shape[::-1], bias=dense.bias is not None)
+            outputs, inputs = dense.weight.shape
+            layer = torch.nn.Linear(inputs, outputs, bias=dense.bias is not None)
             layer.weight.data = torch.from_numpy(dense.weight)
             if dense.bias is not None:
                 layer.bias.data = torch.from_numpy(dense.bias)
