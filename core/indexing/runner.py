@@ -99,10 +99,10 @@ class Runner:
             Task(lease, self._readers, must_yield).run()
         except Interrupted:
             return State.PENDING, None
-        except Exception as error:
-            return (
-                (State.PENDING, None) if self._stopping.is_set() else (State.FAILED, _cause(error))
-            )
+        except Exception as error:  # noqa: BLE001 - one job's fault must not stop the queue.
+            if self._stopping.is_set():
+                return State.PENDING, None
+            return State.FAILED, _cause(error)
         return State.DONE, None
 
 
