@@ -30,9 +30,6 @@ _COMPACTION: Any = {
 _MAX_VERSIONS = 64
 _ARRAYS = ("vectors", "members", "boxes", "offsets")
 
-# It warns of breaking a table's other users, and an unsealed table has none.
-warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0\)")
-
 
 class Row(NamedTuple):
     """Shapes: vectors (vectors, dim); members and offsets (patches,); boxes (patches, 4)."""
@@ -111,9 +108,11 @@ class VectorTable:
 
 
 def _compact(table: Any) -> None:
-    table.optimize(
-        cleanup_older_than=timedelta(0), delete_unverified=True, compaction_options=_COMPACTION
-    )
+    # It warns of breaking the table's other users, and an unsealed table has none.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        table.optimize(
+            cleanup_older_than=timedelta(0), delete_unverified=True, compaction_options=_COMPACTION
+        )
 
 
 def _column(arrays: Sequence[NDArray[Any]]) -> pa.Array:

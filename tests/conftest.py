@@ -1,8 +1,11 @@
 """Libraries to test with. Imports stay inside the fixtures, so tests that need none load none."""
 
+import json
 import os
 import shutil
+import sys
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 
 import pytest
 
@@ -10,8 +13,9 @@ import pytest
 @pytest.fixture(autouse=True)
 def _own_environment(tmp_path, monkeypatch):
     """No test sees the settings or the library of whoever runs it."""
-    for name in ("HOST", "PORT", "PASSWORD", *(n[5:] for n in os.environ if "CMDR_ENDPOINT" in n)):
-        monkeypatch.delenv(f"CMDR_{name}", raising=False)
+    for name in list(os.environ):
+        if name.startswith(("CMDR_HOST", "CMDR_PORT", "CMDR_PASSWORD", "CMDR_ENDPOINT")):
+            monkeypatch.delenv(name)
     monkeypatch.setenv("CMDR_LIBRARY", str(tmp_path / "library"))
 
 
@@ -23,7 +27,7 @@ def _open(folder):
 
 
 @pytest.fixture
-def open_library(tmp_path):
+def open_library(tmp_path, shared_readers):
     """Opens `$CMDR_LIBRARY`, or another folder, until the test ends."""
     with ExitStack() as opened:
         yield lambda folder=tmp_path / "library": opened.enter_context(_open(folder))
@@ -79,3 +83,44 @@ def make_pdf(tmp_path):
         return path
 
     return make
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cmdr(monkeypatch, capsys, shared_readers):
+    """Runs the program in this process, which has the encoder loaded already."""
+    from app.cli.main import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["cmdr", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return Outcome(exit.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def _session_readers():
+    from core.documents.readers import Readers
+
+    with closing(Readers()) as readers:
+        readers.close = readers.rest = lambda: None
+        yield readers
+        del readers.close
+
+
+@pytest.fixture
+def shared_readers(_session_readers, monkeypatch):
+    """Libraries use one set of PDF workers, whose start is most of a small test's time."""
+    monkeypatch.setattr("core.library.Readers", lambda: _session_readers)
