@@ -83,8 +83,9 @@ def _from_hub(name: str, get: Callable[..., Any], is_whole: Callable[[Path], boo
     # The hub passes on whatever its HTTP and transfer libraries raise, which share no base class.
     except Exception as error:
         cause = (str(error.__cause__ or error) or type(error).__name__).splitlines()[0]
+        cause = cause.rstrip(".").removesuffix(": None")
         raise CmdrError(
-            f"Could not download {name} from Hugging Face ({cause.rstrip('.')}); "
+            f"Could not download {name} from Hugging Face ({cause}); "
             "check the name, the connection and the free disk space, then try again."
         ) from error
 
@@ -92,7 +93,7 @@ def _from_hub(name: str, get: Callable[..., Any], is_whole: Callable[[Path], boo
 def _fingerprint(folder: Path) -> str:
     """Stands for a revision where there is no hub to give one."""
     digest = hashlib.sha256()
-    for file in sorted(folder.glob("*.safetensors")):
+    for file in sorted([*folder.glob("*.safetensors"), *folder.glob("*_Dense/*.safetensors")]):
         with file.open("rb") as stream:
             digest.update(hashlib.file_digest(stream, "sha256").digest())
     return digest.hexdigest()[:40]
