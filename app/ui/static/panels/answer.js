@@ -95,9 +95,10 @@ function savePdf() {
   const { hit, answer } = state;
   const cites = (answer.citations ?? []).filter(({ doc }) => doc === hit.doc);
   const marks = { [hit.page]: [] };
-  for (const { page, boxes } of cites) marks[page] = [...(marks[page] ?? []), ...boxes];
-  if (!marks[hit.page].length) marks[hit.page] = hit.highlights.map(({ box }) => box);
-  for (const { page, passage } of lenders(hit)) marks[page] ??= passage ? [passage.box] : [];
+  const mark = (page, boxes) => (marks[page] ??= []).push(...boxes);
+  for (const { page, boxes } of cites) mark(page, boxes);
+  if (!marks[hit.page].length) mark(hit.page, hit.highlights.map(({ box }) => box));
+  for (const { page, passage } of lenders(hit)) mark(page, passage ? [passage.box] : []);
   return save("pdf", { doc: hit.doc, marks }, "pdf");
 }
 
