@@ -1,5 +1,6 @@
 """Ways to the library. Each imports only what it needs, so that light commands start quickly."""
 
+import gc
 from collections.abc import Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
@@ -20,9 +21,13 @@ def open_library() -> "closing[Library]":
 
 def read_documents() -> list["DocumentStatus"]:
     """`Library.documents`, without the imports that encoding and searching need."""
+    # A quarter of `list`'s time would go on looking for garbage among SQLAlchemy's classes.
+    gc.disable()
     from core.indexing.status import statuses
     from core.indexing.store import Store
 
+    gc.freeze()
+    gc.enable()
     with closing(Store(Settings.load().folder)) as store, store.read() as session:
         return statuses(session)
 

@@ -121,3 +121,15 @@ def test_output_is_utf8_whatever_the_console_claims(library, make_pdf):
     command = [sys.executable, "-m", "app.cli", "list"]
     done = subprocess.run(command, capture_output=True, cwd=ROOT, env=environment)
     assert "取扱説明書.pdf" in done.stdout.decode()
+
+
+def test_the_manual_names_every_command_and_option():
+    from typer.main import get_command
+
+    from app.cli.main import app
+
+    manual = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
+    commands = get_command(app).commands
+    assert [name for name in commands if f"`cmdr {name}" not in manual] == []
+    flags = (p.opts[0] for name in ("serve", "add", "search") for p in commands[name].params)
+    assert [flag for flag in flags if flag.startswith("-") and f"`{flag}" not in manual] == []
