@@ -26,6 +26,9 @@ DETECTION_PIXELS = 900_000
 MAX_DETECTION_PIXELS = 4_000_000
 MIN_LINE_PIXELS = 11
 MIN_CONFIDENCE = 0.7
+SPARSE_CONFIDENCE = 0.88
+# A box this many times as long as high is a line of text, and not some detail of a photograph.
+MIN_LINE_SHAPE = 4
 # Text read this surely is not upside down, so the other way up need not be tried.
 SURE = 0.95
 ORIENTATION_SAMPLE = 3
@@ -34,8 +37,11 @@ ELONGATED = 1.6
 # The detector pads its boxes: letters are this share of a box's height.
 SIZE_SHARE = 0.75
 SIZE_NOISE = 0.25
+# Grey levels from the paper's that count as ink, and pixels of paper left around the ink.
 INK_CONTRAST = 40
 PADDING = 48
+# In ems. A word's edges are only known to half a letter, so a cell's gap must be wide.
+CELL_GAP = 1.6
 
 
 @dataclass(frozen=True)
@@ -89,13 +95,17 @@ def recognise(picture: Picture, known: Sequence[Box]) -> Recognition:
     if not quads:
         return Recognition([], 0)
     lines = _read_upright(picture.pixels, quads)
-    legible = [(quad, line) for quad, line in lines if line.confidence >= MIN_CONFIDENCE]
+    legible = [(quad, line) for quad, line in lines if _legible(quad, line)]
     skew = _skew([quad for quad, _ in legible]) if legible else 0.0
     runs = [run for quad, line in legible for run in _runs(picture, quad, line, skew, known)]
-    lost = sum(
-        _length(q) > 4 * _height(q) and line.confidence < MIN_CONFIDENCE for q, line in lines
-    )
+    lost = sum(_length(q) > MIN_LINE_SHAPE * _height(q) and not _legible(q, r) for q, r in lines)
     return Recognition(_evenly_sized(runs), lost)
+
+
+def _legible(quad: Quad, line: _Reading) -> bool:
+    """Of a script that it lacks, the model reads a few look-alike letters, fairly confidently."""
+    sparse = len(line.places) < _length(quad) / _height(quad) - 1
+    return line.confidence >= (SPARSE_CONFIDENCE if sparse else MIN_CONFIDENCE)
 
 
 def _evenly_sized(runs: list[Run]) -> list[Run]:
@@ -224,7 +234,7 @@ def _runs(
     _, top, _, bottom = level(quad)
     size = SIZE_SHARE * _height(quad) / picture.scale
     top = (top + bottom - size) / 2
-    return split_at_gaps(Run(words, top, top + size, size, turn), 1.6) if words else []
+    return split_at_gaps(Run(words, top, top + size, size, turn), CELL_GAP) if words else []
 
 
 def _is_known(picture: Picture, quad: Quad, known: Sequence[Box], share: float) -> bool:

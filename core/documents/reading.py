@@ -27,8 +27,6 @@ MIN_OCR_SIDE = 2340
 MAX_OCR_PIXELS = 30_000_000
 # A font's doubtful text was right after all if OCR sees this share of its words.
 MIN_AGREEMENT = 0.3
-# A text layer this small beside what OCR found is a stamp on a scan, not the page's body.
-STAMP_SHARE = 0.1
 # Photographs give a stray illegible line or two; a page in an unknown script gives little else.
 MIN_ILLEGIBLE_LINES = 5
 DAMAGED = "The page could not be read: its content is damaged."
@@ -74,7 +72,7 @@ def recognise(page: pymupdf.Page) -> Page:
     confirmed = [run.box for run in doubtful - wrong]
     found = [[r for r in result.runs if not covered(r.box, confirmed, 0.3)] for result in results]
     recognised = [run for runs in found for run in runs]
-    if wrong or _length(kept) < max(artwork.NEARLY_WORDLESS, STAMP_SHARE * _length(recognised)):
+    if wrong or _length(kept) < _length(recognised):  # The layer's order is no guide.
         composed = contents.page(by_position(kept + recognised))
     else:
         composed = contents.page(kept, [by_position(runs) for runs in found])

@@ -168,9 +168,19 @@ def _cells_beside(rows: list[Row], run: Run) -> int:
         beside |= level or row.top - run.top < 4 * run.size
     if not beside or count > MAX_CELL_LINES:
         return 0
-    # Many lines of which none runs on are a column of a table that is stored by columns.
-    wraps = any(may_continue(row.cells[0][0].text) for row in rows[-count:][1:])
-    return count if wraps or count <= MAX_UNWRAPPED_LINES else 0
+    if count < len(rows) and rows[-count - 1].last.level_with(run):
+        return 0  # It belongs to that earlier row.
+    return count if _could_be_wrapped(rows[-count:]) else 0
+
+
+def _could_be_wrapped(rows: list[Row]) -> bool:
+    """False for a form's labels, or the first column of a table that is stored by columns."""
+    stacked = [(a.last, b.cells[0][0]) for a, b in pairwise(rows) if b.left < a.right]
+    if any(may_continue(below.text) for _, below in stacked):
+        return True
+    return len(stacked) < MAX_UNWRAPPED_LINES and all(
+        _under(above, below) and not above.text.endswith(":") for above, below in stacked
+    )
 
 
 def _unstretched(row: Row) -> Row:

@@ -20,6 +20,7 @@ _PAINTED = pymupdf.mupdf.FZ_STEXT_FILLED | pymupdf.mupdf.FZ_STEXT_STROKED
 # Font flags are often missing, and then the name tells.
 _BOLD = re.compile(r"bold|black|heavy|demi|-medi|(cm|sf|ec)(ss)?bx|cmb\d", re.IGNORECASE)
 _MONO = re.compile(r"mono(?!type)|courier|consol|monl|(cm|sf|ec|tx)(sl|i)?tt", re.IGNORECASE)
+_MARK = re.compile(r"[-−]?\d+(,\d+)*|TM|SM")
 # The share of a font's size that lies above the baseline. Fonts' own figures vary wildly.
 ASCENT = 0.8
 NOTE_SIZE = 9.0
@@ -77,7 +78,10 @@ def read_comments(page: pymupdf.Page) -> Iterator[Run]:
 
 
 def _lines(text: pymupdf.TextPage) -> Iterator[tuple[Raw, list[Any]]]:
-    """Each of MuPDF's lines with its words. Characters cost five times as much, so few get them."""
+    """Each of MuPDF's lines with its words, as tuples of x0, y0, x1, y1 and text.
+
+    Listing characters costs five times as much, so only right-to-left lines get that.
+    """
     blocks = {block["number"]: block["lines"] for block in text.extractDICT()["blocks"]}
     detailed = None
     for (block, index), group in groupby(text.extractWORDS(), key=lambda word: word[5:7]):
@@ -96,9 +100,7 @@ def _lines(text: pymupdf.TextPage) -> Iterator[tuple[Raw, list[Any]]]:
 def _lift(word: Any, superscript: Raw) -> Any:
     """Keep a footnote mark out of the word before it, and an exponent out of its number."""
     mark, left = superscript["text"].strip(), superscript["bbox"][0]
-    if not (
-        word[0] < left < word[2] and (mark.isdigit() or mark in ("TM", "SM") or mark[1:].isdigit())
-    ):
+    if not (word[0] < left < word[2] and _MARK.fullmatch(mark)):
         return word
     head, _, tail = word[4].rpartition(mark)
     if len(head) < 3 and not head.isdigit():  # m², or the x² of a formula
