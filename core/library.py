@@ -21,6 +21,7 @@ from core.indexing.doctor import Finding, examine
 from core.indexing.generations import Choices, RecipeError
 from core.indexing.searching import Searching, checked_question, readable_volumes
 from core.indexing.shelf import CatalogShelf, volumes
+from core.indexing.stages import CHECKPOINT_SECONDS
 from core.indexing.status import DocumentStatus, statuses
 from core.indexing.store import Store
 from core.indexing.upkeep import LibraryState, Upkeep
@@ -155,8 +156,12 @@ class Library:
 
     def remove(self, doc: str) -> None:
         """Nothing of the document is left, on the disk or in memory."""
+        with self._store.explaining():
+            # Overwriting the pages and keywords takes up to the catalog's size again, in its log.
+            self._store.files.make_room(self._store.catalog.size())
         self._change(doc, changes.remove)
         self._searching.forget_removed()
+        self._store.tidy(patience=5 * CHECKPOINT_SECONDS)
 
     def reindex(self, recipe: Recipe) -> None:
         """Queue every document for encoding anew. The old vectors answer until all are done."""

@@ -63,6 +63,9 @@ class Catalog:
                     raise StorageError(f"Another program is holding {self._path} open: close it.")
                 time.sleep(0.05)
 
+    def size(self) -> int:
+        return self._path.stat().st_size
+
     def damage(self) -> list[str]:
         """What SQLite finds wrong with its own file."""
         with self.read() as session:

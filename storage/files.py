@@ -20,6 +20,8 @@ from fsspec.implementations.local import LocalFileSystem
 
 # Work stops this short of a full disk, so that the catalog can still record why it stopped.
 _RESERVE_BYTES = 8 << 20
+# SQLite needs a little room even to read.
+_OPENING_BYTES = 256 << 10
 # Only names of our own making are ever deleted, whatever else shares the folder.
 _OURS = {
     "files": re.compile(r"[0-9a-f]{64}\.pdf"),
@@ -72,8 +74,18 @@ class Files:
             self._system.rm(str(path), recursive=True)
 
     def require_room(self, size: int = 0) -> None:
-        if shutil.disk_usage(self.folder).free < size + _RESERVE_BYTES:
+        if self._free() < size + _RESERVE_BYTES:
             raise OSError(errno.ENOSPC, "No space left on device")
+
+    def make_room(self, size: int = _OPENING_BYTES) -> None:
+        """Give up caches until `size` bytes are free, so that a full disk locks nobody out."""
+        for path in self._listed("cache"):
+            if self._free() >= size:
+                break
+            shutil.rmtree(path, ignore_errors=True)
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self.folder).free
 
     def _listed(self, name: str) -> list[Path]:
         return [path for path in (self.folder / name).glob("*") if _OURS[name].fullmatch(path.name)]

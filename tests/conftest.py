@@ -27,7 +27,7 @@ def _open(folder):
 
 
 @pytest.fixture
-def open_library(tmp_path, shared_readers):
+def open_library(tmp_path, _quick_libraries):
     """Opens `$CMDR_LIBRARY`, or another folder, until the test ends."""
     with ExitStack() as opened:
         yield lambda folder=tmp_path / "library": opened.enter_context(_open(folder))
@@ -97,7 +97,7 @@ class Outcome:
 
 
 @pytest.fixture
-def cmdr(monkeypatch, capsys, shared_readers):
+def cmdr(monkeypatch, capsys, _quick_libraries):
     """Runs the program in this process, which has the encoder loaded already."""
     from app.cli.main import main
 
@@ -121,6 +121,7 @@ def _session_readers():
 
 
 @pytest.fixture
-def shared_readers(_session_readers, monkeypatch):
-    """Libraries use one set of PDF workers, whose start is most of a small test's time."""
+def _quick_libraries(_session_readers, monkeypatch):
+    """Text, even beside a GPU; and one set of PDF workers, whose start would be most of a test."""
+    monkeypatch.setattr("core.encoders.recipe.default_encoder", lambda: "text")
     monkeypatch.setattr("core.library.Readers", lambda: _session_readers)

@@ -39,7 +39,7 @@ def examine(store: Store) -> list[Finding]:
             documents = session.exec(select(Document)).all()
         for document in documents:
             findings += _examine_document(store, document)
-    store.tidy()
+    store.tidy(patience=1)
     return findings
 
 

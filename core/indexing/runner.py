@@ -1,6 +1,5 @@
 """The threads that run a library's jobs."""
 
-import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -11,8 +10,8 @@ from uuid import uuid4
 from core.documents.readers import Readers
 from core.errors import CmdrError
 from core.indexing import leases
+from core.indexing.failures import cause_of
 from core.indexing.leases import Interrupted, Lease
-from core.indexing.names import storable
 from core.indexing.processes import HEARTBEAT_SECONDS
 from core.indexing.stages import Task
 from core.indexing.store import Store
@@ -26,8 +25,6 @@ _POLL_SECONDS = 0.2
 _REST_SECONDS = 60
 # A job stops at its next checkpoint. One that cannot, as in a download, is not waited for.
 _STOP_SECONDS = 15
-
-logger = logging.getLogger(__name__)
 
 
 class Runner:
@@ -68,7 +65,7 @@ class Runner:
             try:
                 pause = step()
             except Exception as error:  # noqa: BLE001 - a dead thread would leave waiters waiting.
-                self.error, pause = _cause(error), HEARTBEAT_SECONDS
+                self.error, pause = cause_of(error), HEARTBEAT_SECONDS
 
     def _beat(self) -> float:
         with self._store.write() as session:
@@ -102,12 +99,5 @@ class Runner:
         except Exception as error:  # noqa: BLE001 - one job's fault must not stop the queue.
             if self._stopping.is_set():
                 return State.PENDING, None
-            return State.FAILED, _cause(error)
+            return State.FAILED, cause_of(error)
         return State.DONE, None
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, CmdrError):
-        return storable(str(error))
-    logger.debug("Indexing failed", exc_info=error)
-    return storable(f"Indexing stopped on {type(error).__name__} ({error}).")

@@ -43,6 +43,7 @@ class Searching:
         self.searcher = Searcher(shelf)
         self._store = store
         self._loaded: set[tuple[str, str | None]] = set()
+        self._warm = False
         self._lock = threading.Lock()
 
     def search(self, query: str, options: SearchOptions) -> SearchResult:
@@ -93,6 +94,9 @@ class Searching:
                     self._loaded.add((volume.key, volume.index))
                 with suppress(CmdrError):  # A search of that volume reports it.
                     self.searcher.prepare(volume)
+                    if not self._warm:  # The first search also loads the reranker and the kernels.
+                        self.search("introduction", SearchOptions(docs=(volume.key,)))
+                        self._warm = True
                 return True
         return False
 

@@ -4,6 +4,7 @@ The catalog alone says what exists. A file is on the disk before the transaction
 and is deleted only after the one that disowns it, so a crash can leave nothing worse than strays.
 """
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -19,7 +20,7 @@ from storage.files import Files
 from storage.models import Document, Job, Stage
 
 # How the system, Windows, SQLite and LanceDB say it.
-_DISK_FULL = ("no space left", "not enough space", "disk is full", "quota exceeded")
+_DISK_FULL = ("no space left", "not enough space", "disk is full", "quota exceeded", "shmsize")
 
 
 class Store:
@@ -29,6 +30,7 @@ class Store:
         self.folder = folder
         with self.explaining():
             self.files = Files(folder)
+            self.files.make_room()
             self.catalog = Catalog(folder, expected=self.files.holds_documents())
 
     @contextmanager
@@ -46,8 +48,9 @@ class Store:
         try:
             yield
         except (StorageError, DBAPIError, OSError) as error:
-            cause = str(error.orig if isinstance(error, DBAPIError) else error)
-            if any(words in cause.lower() for words in _DISK_FULL):
+            root = error.orig if isinstance(error, DBAPIError) else error
+            cause, code = str(root), getattr(root, "sqlite_errorname", "")
+            if any(words in f"{cause} {code}".lower() for words in _DISK_FULL):
                 cause = f"The disk that holds {self.folder} is full: free some space and try again."
             elif not isinstance(error, StorageError):
                 cause = (
@@ -62,24 +65,41 @@ class Store:
         with self.explaining(), self.files.incoming() as scratch:
             yield Path(scratch)
 
-    def tidy(self) -> None:
-        """Delete whatever the catalog has disowned, and its last traces in the catalog's log."""
+    def tidy(self, patience: float = 0) -> None:
+        """Delete whatever the catalog has disowned, and its last traces in the catalog's log.
+
+        What cannot be deleted, as on Windows while a job has it open, is left for the next time.
+        With `patience` it is tried again for that many seconds, and is then an error.
+        """
+        deadline = time.monotonic() + patience
+        while left := self._sweep():
+            if not patience:
+                return
+            if time.monotonic() > deadline:
+                raise CmdrError(
+                    f"{min(left)} is no longer part of the library, but could not be deleted: "
+                    "close whatever has it open, then run `cmdr doctor`."
+                )
+            time.sleep(0.1)
+
+    def close(self) -> None:
+        self.catalog.close()
+
+    def _sweep(self) -> list[Path]:
         with self.read() as session:
             strays = self._strays(session)
         if not strays:
-            return
+            return []
         with self.explaining():
             # First, because the strays are all that tells the next run that this was left undone.
             self.catalog.purge_log()
         # As the writer, since files are also put in place by the writer.
         with self.write() as session:
-            for path in strays & self._strays(session):
-                # Windows refuses while a worker has it open. That worker's job tidies as it ends.
-                with suppress(PermissionError):
+            strays &= self._strays(session)
+            for path in strays:
+                with suppress(OSError):
                     self.files.delete(path)
-
-    def close(self) -> None:
-        self.catalog.close()
+            return [path for path in strays if path.exists()]
 
     def _strays(self, session: Session) -> set[Path]:
         needed = set()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from core.encoders.loading import load_encoder, unused_gpu_notice
 from core.encoders.recipe import Recipe
-from core.errors import CmdrError
+from core.indexing.failures import cause_of
 from core.indexing.searching import Searching
 
 # How soon another process's changes are noticed.
@@ -50,8 +50,9 @@ class Upkeep:
                     load_encoder(recipe)
                     self.state, loaded = LibraryState(notices=_notices(recipe)), recipe
                 pause = 0 if self._searching.load_next() else _POLL_SECONDS
-            except CmdrError as error:
-                self.state, loaded, pause = LibraryState(error=str(error)), None, _RETRY_SECONDS
+            except Exception as error:  # noqa: BLE001 - shown on the screen.
+                self.state = LibraryState(error=cause_of(error))
+                pause, loaded = _RETRY_SECONDS, None
 
 
 def _notices(recipe: Recipe) -> tuple[str, ...]:

@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -55,6 +56,16 @@ def test_the_disk_is_freed(library, open_library, secret):
     library.close()
     assert list(library.settings.folder.glob("*/*")) == []
     assert size(library.settings.folder) == empty
+
+
+def test_caches_give_way_to_a_removal_on_a_full_disk(library, pump, oven, monkeypatch):
+    library.wait([library.add(path).doc for path in (pump, oven)])
+    caches = library.settings.folder / "cache"
+    assert len(list(caches.iterdir())) == 2
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    library.remove("pump.pdf")
+    assert list(caches.iterdir()) == []
+    assert library.search("citric acid").hits[0].doc == "oven.pdf"
 
 
 def test_removal_during_indexing_leaves_nothing(library, secret, gate, until):
