@@ -12,6 +12,11 @@ from core.retrieval.probe import ABSENT, PRESENT, Probe
 from core.retrieval.question import Keyword
 from core.retrieval.shelf import Shelf, Volume
 
+# About what parts a good hit from a poor one: a named page comes first unless it is way off.
+NAMED_PAGE = 0.25
+
+_PLACES = {"cover": 1, "title": 1, "front": 1, "first": 1, "second": 2, "third": 3, "last": 0}
+
 
 class Matching:
     """Lives for one search, and computes nothing twice."""
@@ -34,6 +39,18 @@ class Matching:
         for column, sighting in enumerate(probe.keywords, probe.first_keyword):
             matches[np.array(sighting.pages.get(self.volume.key, []), int) - 1, column] = PRESENT
         return matches
+
+    @cached_property
+    def favour(self) -> NDArray[np.float32]:
+        """(pages,) What pages gain because the question names them."""
+        favour = np.zeros(self.volume.pages, np.float32)
+        for name in self.probe.question.pages():
+            number = int(name[:6]) if name.isdecimal() else _PLACES[name]
+            favour[number - 1 : number or None] = NAMED_PAGE
+            if name.isdecimal() and number:
+                labelled = np.array(self.structure.page_labels) == name
+                favour[labelled | (self.structure.folios == number)] = NAMED_PAGE
+        return favour
 
     def segments(self, segments: NDArray[np.integer]) -> NDArray[np.float32]:
         """(segments, columns) for some segments, in ascending order."""

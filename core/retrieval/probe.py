@@ -28,6 +28,7 @@ class Probe:
         tokens: None where pages have no vectors yet.
         weights: (columns,) summing to 1, which makes scores comparable between questions.
         words: (columns, words) the share of each column that belongs to each word.
+        describing: (columns,) which stand for the question's description of a thing.
         foreign: whether the question is mostly in a language that the models do not know.
     """
 
@@ -36,6 +37,7 @@ class Probe:
     keywords: tuple[Sighting, ...]
     weights: NDArray[np.float32]
     words: NDArray[np.float32]
+    describing: NDArray[np.bool_]
     foreign: bool
 
     @property
@@ -65,11 +67,24 @@ def make_probe(
     words = np.zeros((len(weights), len(question.words)), np.float32)
     for column, owner in enumerate(owners + [list(found.keyword.words) for found in sightings]):
         words[column, owner] = 1 / max(len(owner), 1)
+    description = question.description()
+    describing = words[:, question.words_within(*description)].any(axis=1)
+    if encoded is not None:
+        places = _places(encoded)
+        describing[: len(spans)] = (description[0] <= places) & (places < description[1])
     return Probe(
         question=question,
         tokens=None if encoded is None else quantise(encoded.vectors),
         keywords=sightings,
         weights=weights / max(weights.sum(), 1e-9),
         words=words,
+        describing=describing,
         foreign=sum(not word.text.isascii() for word in question.words) > len(question.words) / 2,
     )
+
+
+def _places(encoded: QueryVectors) -> NDArray[np.int32]:
+    """Where each token starts. Markers and padding echo a real token, and take its place."""
+    likeness = np.einsum("id,jd->ij", encoded.vectors, encoded.vectors)
+    likeness[:, encoded.spans[:, 1] == 0] = -np.inf
+    return encoded.spans[likeness.argmax(axis=1), 0]

@@ -1,13 +1,29 @@
-"""Reads a question: its words, which of them must match letter for letter, and what is asked."""
+"""Reads a question: its words, what must match letter for letter, and what it points to."""
 
 import re
 from dataclasses import dataclass
 
-from core.retrieval.terms import FUNCTION_WORDS, UNSPACED, joined_terms, phrase
+from core.retrieval.structure.references import LABEL
+from core.retrieval.terms import FUNCTION_WORDS, IDENTIFIER, UNSPACED, joined_terms, phrase
 
-_WORD = re.compile(r"(?:--?|[%$\\@#.](?=[^\W\d]))?\w(?:\S*[\w\u0300-\u0dff])?[+#]*")
-_QUOTED = re.compile(r'"([^"]+)"|“([^”]+)”|«([^»]+)»|「([^」]+)」')
-_IDENTIFIER = re.compile(r"^[-%$\\@#.]|_|[a-z][A-Z]|[^\W\d]-?\d|\d[^\W\d]|\w[./]\w")
+_WORD = re.compile(r"(?:--?|[%$\\@#.](?=[^\W\d]))?\w(?:[^\s,;]*[\w\u0300-\u0dff])?[+#]*")
+_POSSESSIVE = re.compile(r"['’]s$")
+_QUOTED = re.compile(r'"[^"]+"|“[^”]+”|„[^“]+“|«[^»]+»|「[^」]+」')
+# A clause that picks a thing out by a fact: "the driver that ...", "the tool used for ...".
+_DESCRIPTION = re.compile(
+    r"(?<=\w\w)(?<!\b(?:in|on|at|by|to|of|so|is|be))(?<!\b(?:for|are|was))(?<!\b(?:with|from|were))"
+    r" (?:(?:that|which|who|whom|whose|where)\b"
+    r"|(?:\w{2,}ed|made|built|given|shown|known|written|kept|sold)"
+    r" (?:as|at|by|for|from|in|on|to|under|up|with)\b)"
+    r".*?(?=, (?:\w+ )?(?:what|which|who|how|why|where|when)\b|\?|$)",
+    re.IGNORECASE | re.DOTALL,
+)
+_PAGE = re.compile(
+    r"\b(?:pages?|slides?|p\.)[ (]*(\d+(?:(?:, | and | or )\d+)*)\b"
+    r"|\b(\d+)(?:st|nd|rd|th) (?:page|slide)\b"
+    r"|\b(cover|title|front|first|second|third|last) (?:page|slide)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -20,8 +36,7 @@ class Word:
 
     @property
     def is_identifier(self) -> bool:
-        """E-204, ATmega32U4, --no-pack, max_size, 4.2.1"""
-        return bool(_IDENTIFIER.search(self.text))
+        return bool(IDENTIFIER.search(self.text))
 
 
 @dataclass(frozen=True)
@@ -49,18 +64,35 @@ class Question:
         return [Keyword(tuple(sorted(spellings)), (word,))] if terms else []
 
     def quotations(self) -> list[Keyword]:
-        """The "quoted phrases"."""
+        """The "quoted phrases", and numbered parts such as Table 7."""
         return [
             Keyword((terms,), tuple(self.words_within(*found.span())))
-            for found in _QUOTED.finditer(self.text)
+            for pattern in (_QUOTED, LABEL)
+            for found in pattern.finditer(self.text)
             if (terms := phrase(found[0]))
         ]
+
+    def description(self) -> tuple[int, int]:
+        """The span that picks something out by a fact, which may stand on a far page; or 0, 0."""
+        found = _DESCRIPTION.search(self.text)
+        return found.span() if found else (0, 0)
+
+    def pages(self) -> list[str]:
+        """The pages that it names: "page 7 and the last slide" gives "7" and "last"."""
+        named = " ".join("".join(found) for found in _PAGE.findall(self.text)).lower()
+        return [page for page in re.findall(r"\w+", named) if page not in FUNCTION_WORDS]
 
     def words_within(self, start: int, end: int) -> list[int]:
         return [i for i, word in enumerate(self.words) if word.start < end and start < word.end]
 
 
 def read_question(text: str) -> Question:
-    every = [Word(re.sub(r"['’]s$", "", found[0]), *found.span()) for found in _WORD.finditer(text)]
-    content = [word for word in every if word.text.lower() not in FUNCTION_WORDS]
+    every = [Word(_POSSESSIVE.sub("", found[0]), *found.span()) for found in _WORD.finditer(text)]
+    # "IT" and "US" are names, but "I" and "A" are not.
+    content = [
+        word
+        for word in every
+        if word.text.lower() not in FUNCTION_WORDS
+        or (word.text[1:].isupper() and not text.isupper())
+    ]
     return Question(text, tuple(content or every))

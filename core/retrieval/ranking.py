@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.retrieval.context import NO_TIE, borrow
+from core.retrieval.hops import Hop, find_hops
 from core.retrieval.matching import Matching
 from core.retrieval.structure.segments import Kind
-from core.retrieval.structure.ties import Ties, gather
+from core.retrieval.structure.ties import Ties, gather, weave
 
 # Pages that get segment scoring, beyond the number of hits wanted.
-CANDIDATES = 50
+CANDIDATES = 40
 # Contents, index and margins name everything and say nothing.
 SIGNPOST = 0.8
 
@@ -45,11 +46,12 @@ class Candidate:
 
 
 def page_scores(matching: Matching, context: bool) -> NDArray[np.float32]:
-    """The first stage. With context, no segment of a page scores more than this."""
-    matches = matching.pages
+    """The first stage. Hops aside, no segment of a page scores more than this."""
+    matches, structure = matching.pages, matching.structure
     if context:
-        matches = matches + borrow(matches, matches, matching.structure.page_ties)[0]
-    return matches @ matching.probe.weights
+        matches = matches + borrow(matches, matches, structure.page_ties)[0]
+    discounts = np.where(structure.signposts, SIGNPOST, 1)
+    return (matches @ matching.probe.weights) * discounts + matching.favour
 
 
 def rank(matchings: Sequence[Matching], count: int, context: bool) -> list[Candidate]:
@@ -59,49 +61,56 @@ def rank(matchings: Sequence[Matching], count: int, context: bool) -> list[Candi
     wanted = min(count + CANDIDATES, len(every))
     chosen = np.zeros(len(every), bool)
     chosen[np.argpartition(-every, wanted - 1)[:wanted]] = True
+    masks = np.split(chosen, np.cumsum([len(part) for part in scores[:-1]], dtype=int))
+    leader = max(range(len(scores)), key=lambda i: scores[i].max())
+    hops = {leader: list(find_hops(matchings[leader]))} if context else {}
     candidates = []
-    for matching, mask in zip(
-        matchings,
-        np.split(chosen, np.cumsum([len(s) for s in scores[:-1]], dtype=int)),
-        strict=True,
-    ):
+    for i, (matching, mask) in enumerate(zip(matchings, masks, strict=True)):
+        for hop in hops.get(i, []):
+            mask[matching.structure.segments["page"][hop.mentions] - 1] = True
         if mask.any():
-            candidates += score_pages(matching, np.flatnonzero(mask) + 1, context)
+            candidates += score_pages(matching, np.flatnonzero(mask) + 1, context, hops.get(i, []))
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 
-def score_pages(matching: Matching, pages: NDArray[np.integer], context: bool) -> list[Candidate]:
-    """The second stage, on these pages and their lenders only."""
-    structure, weights = matching.structure, matching.probe.weights
+def score_pages(
+    matching: Matching, pages: NDArray[np.integer], context: bool, hops: Sequence[Hop] = ()
+) -> list[Candidate]:
+    """The second stage, on these pages, in ascending order, and on their lenders only."""
+    structure, probe = matching.structure, matching.probe
     rows, borders = gather(structure.page_borders, pages - 1)
-    ties = structure.ties.of(rows)
-    needed = np.union1d(rows, ties.lenders) if context else rows
+    ties = structure.ties.of(rows) if context else weave(len(rows), [])[0]
+    leaps, names = weave(len(rows), (b for hop in hops for b in hop.bundles(rows, ties)))
+    needed = np.unique(np.concatenate([rows, ties.lenders, leaps.lenders]))
     matches = matching.segments(needed)
     own = matches[np.searchsorted(needed, rows)]
-    if context:
-        local = replace(ties, lenders=np.searchsorted(needed, ties.lenders).astype(np.int32))
-        gains, sources = borrow(own, matches, local)
-    else:
-        gains, sources = np.zeros_like(own), np.full(own.shape, NO_TIE)
-    scores = (own + gains) @ weights
+    (gains, sources), (leap_gains, leap_sources) = (
+        borrow(own, matches, replace(t, lenders=np.searchsorted(needed, t.lenders).astype("i4")))
+        for t in (ties, leaps)
+    )
+    leapt = probe.describing & (leap_gains > gains)
+    gains = np.where(leapt, leap_gains, gains) * probe.weights
+    own *= probe.weights
+    sources[leapt], leap_sources[~leapt] = NO_TIE, NO_TIE
+    scores = (own + gains).sum(axis=1)
     scores[structure.segments["kind"][rows] >= Kind.MARGIN] *= SIGNPOST
     candidates = []
     for page, first, last in zip(pages.tolist(), borders[:-1], borders[1:], strict=True):
         order = first + np.argsort(-scores[first:last], kind="stable")
         best = order[0]
-        loans = _loans(ties, structure.reasons, sources[best], gains[best] * weights)
+        loans = _loans(ties, structure.reasons, sources[best], gains[best])
+        loans += _loans(leaps, names, leap_sources[best], gains[best])
+        loans.sort(key=lambda loan: -loan.gains.sum())
+        score = float(scores[best] + matching.favour[page - 1])
         segments = tuple(rows[order].tolist())
-        candidates.append(
-            Candidate(matching, page, float(scores[best]), segments, own[best] * weights, loans)
-        )
+        candidates.append(Candidate(matching, page, score, segments, own[best], tuple(loans)))
     return candidates
 
 
 def _loans(
     ties: Ties, reasons: list[str], sources: NDArray[np.int64], gains: NDArray[np.float32]
-) -> tuple[Loan, ...]:
-    loans = [
+) -> list[Loan]:
+    return [
         Loan(int(ties.lenders[tie]), reasons[ties.reasons[tie]], gains * (sources == tie))
-        for tie in set(sources.tolist()) - {NO_TIE}
+        for tie in sorted(set(sources.tolist()) - {NO_TIE})
     ]
-    return tuple(sorted(loans, key=lambda loan: -loan.gains.sum()))

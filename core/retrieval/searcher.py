@@ -17,6 +17,7 @@ from core.retrieval.probe import make_probe
 from core.retrieval.question import Question, read_question
 from core.retrieval.ranking import Candidate, page_scores, rank, score_pages
 from core.retrieval.results import Heatmap, SearchOptions, SearchResult
+from core.retrieval.second_look import second_look
 from core.retrieval.shelf import Shelf, Volume
 
 # Below this score the best hit seldom holds an answer.
@@ -50,7 +51,7 @@ class Searcher:
         elif options.plain:
             best = self._plain(matchings, self._encode(encoder, query), options.k)
         else:
-            best = rank(matchings, options.k, options.context)[: options.k]
+            best = second_look(rank(matchings, options.k, options.context))[: options.k]
         waiting = [volume.name for volume in volumes if volume.index is None]
         notices = (
             [f"Searched by keywords only, until indexed: {', '.join(waiting)}."] if waiting else []

@@ -14,6 +14,8 @@ _TERM = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
 _HYPHENATED = re.compile(r"\b[^\W_]+(?:[-‐‑][^\W_]+)+")
 # Accents, Hebrew and Arabic vowel marks: people leave them out, and so does OCR.
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f]")
+# E-204, ATmega32U4, --no-pack, max_size, 4.2.1
+IDENTIFIER = re.compile(r"^[-%$\\@#.]|_|[a-z][A-Z]|[^\W\d]-?\d|\d[^\W\d]|\w[./]\w")
 
 FUNCTION_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being but by can could did do

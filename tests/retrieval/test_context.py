@@ -29,7 +29,7 @@ def test_borrowing_is_the_formula_written_out(seed, rows, count):
 
 
 def test_a_pair_keeps_its_strongest_tie_and_the_first_reason_among_equals():
-    bundles = [Bundle(1, 0, 0.5, "weak"), Bundle(1, 0, 1, "first"), Bundle(1, [0, 1], 1, "second")]
+    bundles = [Bundle(1, 0, 0.5, "weak"), Bundle(1, 0, 1, "first"), Bundle(1, 0, 1, "second")]
     ties, phrases = weave(2, bundles)
     assert [phrases[reason] for reason in ties.reasons] == ["first"]
 

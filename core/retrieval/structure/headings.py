@@ -12,6 +12,7 @@ BY_TYPE = 1000
 LONGEST_WORDS = 14
 MOST_LINES = 3
 
+_LABELS = {"note", "notes", "warning", "caution", "important", "tip", "danger", "notice", "example"}
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 _NUMBER = re.compile(r"(?:\d+|[A-Z])(?:\.\d+)*\.?\s")
 
@@ -98,7 +99,9 @@ def _stands_out(
     if line.size >= layout.body_size * (LARGER**3 if page.ocr else LARGER):
         return True
     opens_paragraph = positions[0] == 0 or lines[positions[0] - 1].block != line.block
-    return line.bold and opens_paragraph and line.size >= layout.body_size / LARGER
+    # A lone bold word is a label within the section, such as "Note" or "Example".
+    label = title.lower().rstrip(":") in _LABELS
+    return line.bold and not label and opens_paragraph and line.size >= layout.body_size / LARGER
 
 
 def _level(line: Line, title: str) -> int:

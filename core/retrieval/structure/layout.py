@@ -22,15 +22,26 @@ _DIGITS = re.compile(r"\d+")
 _LEADER = re.compile(r"(?:\. ?){3}\s*\d{1,4}(?:[,–-] ?\d{1,4})*$|\D, \d{1,4}(?:[,–-] ?\d{1,4})*$")
 _LAST_CELL = re.compile(r"[^\W\d][^\t]*\t(\d{1,4})$")
 _NOTE_MARK = re.compile(r"\d{1,3}(?![\d.,])|[*†‡§]")
+_FOLIO = re.compile(r"\d{1,5}")
+
+Signature = tuple[str | int, int]
+"""What a margin line shares with its like on other pages: its words, or how far its number lies
+from the page's position; and its height."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """What holds across a document's pages. `labels` has each page's printed number."""
+    """What holds across a document's pages.
+
+    Attributes:
+        labels: each page's label.
+        folios: the number printed in each page's margin, or 0.
+    """
 
     labels: tuple[str, ...]
+    folios: tuple[int, ...]
     body_size: float
-    repeated: frozenset[tuple[str, int]]
+    repeated: frozenset[Signature]
 
     def is_margin(self, page: Page, line: Line) -> bool:
         """Whether the line is a running header or footer. A repeated slide title is not."""
@@ -66,28 +77,28 @@ class Layout:
 def read_layout(pages: Iterable[Page]) -> Layout:
     """Survey a document in one pass."""
     sizes: Counter[float] = Counter()
-    seen: Counter[tuple[str, int]] = Counter()
-    labels = []
+    labels, marks = [], []
     for page in pages:
         labels.append(page.label)
         for line in page.lines:
             sizes[round(line.size, 1)] += line.end - line.start
         outermost = page.lines[:MARGIN_LINES] + page.lines[-MARGIN_LINES:]
-        seen.update({mark for line in outermost for mark in _signatures(page, line)})
+        marks.append({mark for line in outermost for mark in _signatures(page, line)})
+    seen = Counter(mark for on_page in marks for mark in on_page)
     repeated = frozenset(mark for mark, times in seen.items() if times >= REPEATS)
-    return Layout(tuple(labels), max(sizes, key=sizes.__getitem__, default=0.0), repeated)
+    folios = tuple(
+        max((number + mark for mark, _ in on_page & repeated if isinstance(mark, int)), default=0)
+        for number, on_page in enumerate(marks, 1)
+    )
+    return Layout(tuple(labels), folios, max(sizes, key=sizes.__getitem__, default=0.0), repeated)
 
 
-def _signatures(page: Page, line: Line) -> list[tuple[str, int]]:
-    """What a margin line shares with its like on other pages: its words, or the page number."""
+def _signatures(page: Page, line: Line) -> list[Signature]:
     middle = (line.box[1] + line.box[3]) / 2
+    words = page.text[line.start : line.end].split()
+    offsets = [int(end) - page.number for end in words[:1] + words[-1:] if _FOLIO.fullmatch(end)]
     if MARGIN_DEPTH < middle < 1 - MARGIN_DEPTH:
-        return []
-    height = round(middle * 100)
-    text = page.text[line.start : line.end]
-    words = text.split()
-    signatures = [(_DIGITS.sub("#", " ".join(words)), height)]
-    for end in {*words[:1], *words[-1:]}:
-        if end.isdecimal() and len(end) < 6:
-            signatures.append((f"page {int(end) - page.number:+}", height))
-    return signatures
+        # Printed web pages put the page number wherever the text ends.
+        alone = line is page.lines[-1] and len(words) == 1
+        return [(offset, -1) for offset in offsets if alone]
+    return [(mark, round(middle * 100)) for mark in (_DIGITS.sub("#", " ".join(words)), *offsets)]

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from core.documents.page import OutlineEntry, Page
 from core.retrieval.structure.flow import near_ties
 from core.retrieval.structure.layout import read_layout
-from core.retrieval.structure.references import far_ties, find_labels
-from core.retrieval.structure.segments import cut_document
+from core.retrieval.structure.names import Names, find_names
+from core.retrieval.structure.references import far_ties
+from core.retrieval.structure.segments import Kind, cut_document
 from core.retrieval.structure.ties import Ties, strongest, weave
 
 SEGMENT = np.dtype(
@@ -35,8 +36,9 @@ class Structure:
         page_borders: (pages + 1,) page p has segments `page_borders[p - 1]` up to `[p]`.
         page_ties: for two pages, the strongest tie between their segments.
         titles, parents: of each section.
-        labels: the segment of each "table 7" or "section 4.2".
-        page_labels: each page's printed number.
+        signposts: (pages,) which are contents or index.
+        page_labels: each page's label.
+        folios: the number printed in each page's margin, or 0.
     """
 
     segments: NDArray[np.void]
@@ -44,10 +46,12 @@ class Structure:
     ties: Ties
     page_ties: Ties
     reasons: list[str]
+    names: Names
     titles: list[str]
     parents: list[int]
-    labels: dict[str, int]
+    signposts: NDArray[np.bool_]
     page_labels: list[str]
+    folios: NDArray[np.int32]
 
     def section_path(self, segment: int) -> tuple[str, ...]:
         """The headings over a segment, outermost first."""
@@ -79,8 +83,10 @@ def read_structure(
             count, rows[ties.borrowers()], rows[ties.lenders], ties.weights, ties.reasons
         ),
         reasons=reasons,
+        names=find_names(segments),
         titles=[section.title for section in sections],
         parents=[section.parent for section in sections],
-        labels=find_labels(segments, sections),
+        signposts=np.isin(np.arange(count), rows[records["kind"] == Kind.CONTENTS]),
+        folios=np.array(layout.folios, np.int32),
         page_labels=list(layout.labels),
     )

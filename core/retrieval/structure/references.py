@@ -28,7 +28,7 @@ _NAMED = re.compile(
     r"|[“\"]([A-Z][\w -]{2,30})[”\"] (?:means|refers to)"
 )
 _WORD = re.compile(r"[^\W\d_]+")
-_LABEL = re.compile(
+LABEL = re.compile(
     r"\b(section|chapter|appendix|table|fig(?:ure|\.)|note|exhibit|annex|item|§)\s*"
     r"(\d+[A-Z]?(?:[.-]\d+)*|(?-i:[A-Z])(?:\.\d+)*)\b",
     re.IGNORECASE,
@@ -51,24 +51,19 @@ def far_ties(segments: Sequence[Segment], sections: Sequence[Section]) -> Iterat
             yield Bundle(opening, sources, REFERENCE, "refers here")
 
 
-def labels_in(text: str) -> list[str]:
-    """What the text refers to by number: "see Fig. 3 in Chapter 2" gives figure 3, section 2."""
-    return [_label(found) for found in _LABEL.finditer(text)]
-
-
-def find_labels(segments: Sequence[Segment], sections: Sequence[Section]) -> dict[str, int]:
+def _find_labels(segments: Sequence[Segment], sections: Sequence[Section]) -> dict[str, int]:
     """The segment where each numbered section, table, figure or note begins."""
     labels: dict[str, int] = {}
     for section in sections:
         if section.first >= len(segments):
             continue
-        if found := _LABEL.match(section.title):
+        if found := LABEL.match(section.title):
             labels.setdefault(_label(found), section.first)
         elif found := _SECTION_NUMBER.match(section.title):
             labels.setdefault(f"section {found[0].lower()}", section.first)
     for index, segment in enumerate(segments):
         for line in segment.text.splitlines() if segment.kind <= Kind.FOOTNOTE else ():
-            found = _LABEL.match(line)
+            found = LABEL.match(line)
             # A caption goes on with a title; a sentence that starts with "Table 7" does not.
             if found and re.match(r"\s*[:.–—-]?\s*[A-Z]|:|$", line[found.end() :]):
                 labels.setdefault(_label(found), index)
@@ -84,12 +79,12 @@ def _label(found: re.Match[str]) -> str:
 def _references(
     segments: Sequence[Segment], sections: Sequence[Section], readable: list[int]
 ) -> Iterator[tuple[int, int]]:
-    labels = find_labels(segments, sections)
+    labels = _find_labels(segments, sections)
     on_page = defaultdict(list)
     for index in readable:
         on_page[segments[index].page].append(index)
     for source in readable:
-        for label in labels_in(segments[source].text):
+        for label in map(_label, LABEL.finditer(segments[source].text)):
             if label in labels:
                 yield source, labels[label]
         for link in segments[source].links:
@@ -131,7 +126,7 @@ def _abbreviations(text: str) -> Iterator[str]:
 
 
 def _spells(abbreviation: str, words: list[str]) -> bool:
-    """Whether the words start with its first letter, and all but one of its letters are initials."""
+    """Whether the words give its first letter, and all but one of the others, as initials."""
     letters = [letter for letter in abbreviation.lower() if letter.isalpha()]
     initials = "".join(word[0] for word in words).lower()
     if abbreviation in words or not initials.startswith(letters[0]):

@@ -58,11 +58,10 @@ def strongest(
     weights: NDArray[np.float32],
     reasons: NDArray[np.int32],
 ) -> Ties:
-    """Keep the strongest tie of each pair, the earliest among equals, and none to oneself."""
+    """Keep the strongest tie of each pair, the earliest among equals."""
     order = np.lexsort((-weights, lenders, borrowers))
     borrowers, lenders = borrowers[order], lenders[order]
     new = (np.diff(borrowers, prepend=-1) != 0) | (np.diff(lenders, prepend=-1) != 0)
-    new &= borrowers != lenders
     kept = order[new]
     borders = np.searchsorted(borrowers[new], np.arange(rows + 1))
     return Ties(borders, lenders[new], weights[kept], reasons[kept])
