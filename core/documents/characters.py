@@ -29,7 +29,8 @@ def clean(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = _LOOSE_ACCENT.sub(_accented, text).translate(_PLAIN)
         text = _FRACTION.sub(" ", _EXPONENT.sub("^", text))
-        text = "".join(c for c in text if c.isprintable() or c.isspace())
+        if not text.isprintable():
+            text = "".join(c for c in text if c.isprintable() or c.isspace())
         text = unicodedata.normalize("NFKC", text)
     return " ".join(text.split())
 
@@ -47,4 +48,4 @@ def may_continue(text: str) -> bool:
 def folded(text: str) -> str:
     """Lower case without accents."""
     parts = unicodedata.normalize("NFD", text.lower())
-    return parts if parts.isascii() else "".join(c for c in parts if not unicodedata.combining(c))
+    return re.sub("[\u0300-\u036f]", "", parts)

@@ -1,7 +1,9 @@
 """Finds the gutters between columns of running text. Gaps in a table are not gutters."""
 
+import math
+from bisect import bisect
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,13 +11,17 @@ from core.documents.runs import Run
 
 # In ems. Newspaper columns are about 14 wide, and vertical Japanese tiers about 12.
 MIN_COLUMN_WIDTH = 9
+MAX_INDENT = 2
 MIN_FACING_LINES = 4
+MAX_COLUMNS = 12
 # In running text most lines end because the next word would not fit; in a table few do.
 MIN_WRAPPED_SHARE = 0.55
 # Text is not set in columns more unequal than this, but a term and its description are.
 MAX_WIDTH_RATIO = 2.6
 # Content that goes from a left cell up to a right one this often is a table, stored by cells.
 TABLE_CROSSINGS = 3
+
+Pair = tuple[Run, Run]
 
 
 @dataclass(frozen=True)
@@ -25,40 +31,30 @@ class Gutter:
     bottom: float
 
     def beside(self, run: Run) -> bool:
-        return self.top <= run.middle <= self.bottom
+        return self.top < run.middle < self.bottom
 
     def parts(self, left: Run, right: Run) -> bool:
         return left.left < self.x < right.right and self.beside(left) and self.beside(right)
 
 
 def find_gutters(runs: Sequence[Run]) -> list[Gutter]:
-    """Gutters from left to right."""
-    wide = [run for run in runs if is_wide(run)]
-    wide.sort(key=lambda run: run.top)
-    facing = []
-    for index, a in enumerate(wide):
-        for b in wide[index + 1 : index + 12]:
-            if b.top >= a.bottom:
-                break
-            if a.right < b.left or b.right < a.left:
-                facing.append((a, b) if a.left < b.left else (b, a))
-    edges = defaultdict(list)
-    for _, right in facing:
-        edges[round(right.left / right.size)].append(right)
+    """Gutters from left to right. Each is tried where lines that face others start, to the em."""
+    edges: defaultdict[int, list[Pair]] = defaultdict(list)
+    for left, right in _facing(runs):
+        edges[round(right.left / right.size)].append((left, right))
     gutters: list[Gutter] = []
-    tried: list[Gutter] = []
-    for starts in sorted(edges.values(), key=lambda starts: starts[0].left):
-        x = min(run.left - 0.2 * run.size for run in starts)
-        for run in starts if len(starts) >= MIN_FACING_LINES / 2 else ():
-            if any(abs(g.x - x) < 2.5 * run.size and g.beside(run) for g in gutters) or any(
-                g.x == x and g.beside(run) for g in tried
-            ):
-                continue
-            tried.append(gutter := _free_stretch(x, run, runs))
-            pairs = [(a, b) for a, b in facing if gutter.parts(a, b) and b.left - x < 3 * b.size]
-            if _parts_running_text(gutter, pairs, runs):
+    for edge, starts in sorted(edges.items()):
+        # Indented lines start a little further in.
+        nearby = [pair for step in range(MAX_INDENT + 1) for pair in edges.get(edge + step, ())]
+        if len(nearby) < MIN_FACING_LINES:
+            continue
+        x = min(right.left - 0.2 * right.size for _, right in starts)
+        for gutter, pairs in _free_stretches(x, nearby, runs).items():
+            run = pairs[0][1]
+            known = (g for g in gutters if abs(g.x - x) < (MAX_INDENT + 1) * run.size)
+            if not any(g.beside(run) for g in known) and _parts_running_text(gutter, pairs, runs):
                 gutters.append(gutter)
-    return gutters
+    return sorted(gutters, key=lambda gutter: gutter.x)
 
 
 def by_columns(runs: list[Run], gutters: Sequence[Gutter]) -> list[Run]:
@@ -74,19 +70,35 @@ def by_columns(runs: list[Run], gutters: Sequence[Gutter]) -> list[Run]:
     return runs
 
 
-def _free_stretch(x: float, start: Run, runs: Sequence[Run]) -> Gutter:
-    """The stretch of the vertical line at `x`, around `start`, that no run crosses."""
-    crossing = [run for run in runs if run.left < x < run.right]
-    top = max((run.bottom for run in crossing if run.middle < start.middle), default=-1e9)
-    bottom = min((run.top for run in crossing if run.middle >= start.middle), default=1e9)
-    return Gutter(x, top, bottom)
+def _facing(runs: Sequence[Run]) -> Iterator[Pair]:
+    """Each wide run with the nearest wide one on its left, if there is one."""
+    wide = sorted(filter(is_wide, runs), key=lambda run: run.top)
+    for index, run in enumerate(wide):
+        level = wide[max(index - MAX_COLUMNS, 0) : index + MAX_COLUMNS]
+        lefts = [o for o in level if o.right < run.left and abs(o.middle - run.middle) < run.size]
+        if lefts:
+            yield max(lefts, key=lambda other: (other.level_with(run), other.right)), run
 
 
-def _parts_running_text(gutter: Gutter, pairs: list[tuple[Run, Run]], runs: Sequence[Run]) -> bool:
-    nearest = {b: a for a, b in sorted(pairs, key=lambda pair: pair[0].right)}
-    if len(nearest) < MIN_FACING_LINES:
+def _free_stretches(x: float, pairs: list[Pair], runs: Sequence[Run]) -> dict[Gutter, list[Pair]]:
+    """The stretches of the vertical line at `x` that no run crosses, with the pairs they part."""
+    crossing = sorted(run.middle for run in runs if run.left < x < run.right)
+    ends = [-math.inf, *crossing, math.inf]
+    stretches = defaultdict(list)
+    for left, right in pairs:
+        index = bisect(ends, right.middle)
+        gutter = Gutter(x, ends[index - 1], ends[index])
+        if gutter.parts(left, right):
+            stretches[gutter].append((left, right))
+    return stretches
+
+
+def _parts_running_text(gutter: Gutter, pairs: list[Pair], runs: Sequence[Run]) -> bool:
+    sides = [
+        sorted(dict.fromkeys(side), key=lambda run: run.top) for side in zip(*pairs, strict=True)
+    ]
+    if min(map(len, sides)) < MIN_FACING_LINES:
         return False
-    sides = [sorted(side, key=lambda run: run.top) for side in (nearest.values(), nearest.keys())]
     widths = [max(run.right - run.left for run in side) for side in sides]
     if max(widths) > MAX_WIDTH_RATIO * min(widths):
         return False

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +76,8 @@ def compose(
     )
     spans = np.array(writer.spans, np.int32).reshape(-1, 2)
     boxes = np.array(writer.boxes, np.float32).reshape(-1, 4)
-    shown = np.array([sheet.fractions(box, -sheet.turn) for box in writer.boxes], np.float32)
+    edges: Any = boxes.T  # A row for each edge, so that all boxes are turned at once.
+    shown = np.array(sheet.fractions(edges, -sheet.turn)).T.copy()
     return Page(
         number=sheet.number,
         label=sheet.label,
@@ -83,7 +85,7 @@ def compose(
         height=sheet.width if sheet.turn % 2 else sheet.height,
         text="".join(writer.pieces),
         spans=spans,
-        boxes=shown.reshape(-1, 4).clip(0, 1),
+        boxes=shown.clip(0, 1),
         lines=lines,
         links=_links(anchors, spans, boxes),
     )

@@ -54,8 +54,11 @@ def in_logical_order(line: Sequence[Run]) -> tuple[list[Word], list[str]]:
 
 
 def _gap(a: Word, b: Word, size: float) -> str:
+    plain = a.text.isascii() and b.text.isascii()
+    if plain and b.spaced:
+        return " "
     width = max(b.left - a.right, a.left - b.right) / size
-    if not (a.text.isascii() and b.text.isascii()):
+    if not plain:
         unspaced = bool(CJK.match(a.text[-1])) + bool(CJK.match(b.text))
         if unspaced:
             return " " if width > (MIXED_GAP if unspaced == 1 else CJK_GAP) else ""

@@ -170,6 +170,8 @@ def _cells_beside(rows: list[Row], run: Run) -> int:
         return 0
     if count < len(rows) and rows[-count - 1].last.level_with(run):
         return 0  # It belongs to that earlier row.
+    if count > 1 and run.bold and not rows[-1].last.bold:
+        return 0  # The title of a box beside a paragraph.
     return count if _could_be_wrapped(rows[-count:]) else 0
 
 

@@ -24,7 +24,7 @@ pymupdf.TOOLS.mupdf_display_errors(False)
 
 def prepare(source: Path, kind: Kind, target: Path, password: str | None) -> DocumentInfo:
     conversion.write_pdf(source, kind, target, password)
-    with _opened(target) as document:
+    with pymupdf.open(target, filetype="pdf") as document:
         title = clean(document.metadata["title"] or "")
         return DocumentInfo(document.page_count, title, navigation.outline(document))
 
@@ -64,12 +64,27 @@ def highlight(path: Path, marks: Mapping[int, Sequence[Box]]) -> bytes:
         return extract.tobytes(garbage=3, deflate=True)
 
 
+class _Pages(pymupdf.Document):
+    """A PDF opened for a few of its pages.
+
+    Loading the outline and the whole page tree, as PyMuPDF would, takes a long manual twenty
+    times as long as drawing a page.
+    """
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, filetype="pdf")
+        pymupdf.mupdf.pdf_set_page_tree_cache(pymupdf.mupdf.pdf_specifics(self.this), 0)
+
+    def _loadOutline(self) -> None:
+        return None
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[pymupdf.Document]:
     if not path.is_file():
         raise NotFoundError("The document's file is missing from the library. Add it again.")
     try:
-        with pymupdf.open(path, filetype="pdf") as document:
+        with _Pages(path) as document:
             yield document
     finally:
         # MuPDF keeps decoded images, and every warning, until told otherwise.
