@@ -18,7 +18,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 STATIC = Path(__file__).with_name("static")
 # All that the page needs of Gradio. Its other routes upload, serve and fetch files, and stay shut.
 GRADIO_PATHS = re.compile(
-    r"/|/config|/theme\.css|/favicon\.ico|/manifest\.json|/(assets|static)/.+"
+    r"/|/config|/theme\.css|/favicon\.ico|/manifest\.json|/pwa_icon|/(assets|static)/.+"
 )
 
 

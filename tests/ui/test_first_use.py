@@ -55,3 +55,10 @@ def test_one_click_on_the_sample_leads_to_a_worked_example(newcomer):
     expect(room.card(SAMPLE_NAME).locator(".thumbnail img")).to_be_visible()
     room.button(TORQUE.question).click()
     room.shows(TORQUE.page)
+
+
+def test_the_screen_works_behind_a_password(visit, sample_copy):
+    with serving(sample_copy.settings.folder, password="sesame") as served:
+        room = visit(served.url, http_credentials={"username": "", "password": "sesame"})
+        expect(room.open(q=TORQUE.question).shows(TORQUE.page).locator(".heat")).to_be_visible()
+        room.page.close()

@@ -105,7 +105,6 @@ def test_documents_are_renamed_collected_scoped_and_removed(room, served, make_p
     expect(page.locator(".hit-lists h3")).to_have_count(2)
     room.menu("Search in")
     room.button("Attic").click()
-    room.button("Ask").click()
     expect(room.hits).to_have_count(1)
     expect(room.hits).to_contain_text("Projector")
     room.menu("Search in")
@@ -113,6 +112,8 @@ def test_documents_are_renamed_collected_scoped_and_removed(room, served, make_p
     expect(page.locator(".scope summary")).to_contain_text("2 documents")
     room.check_accessibility()
     room.button("All documents").click()
+    expect(page.locator(".hit-lists h3")).to_have_count(2)
+    room.answered()
 
     room.button("cmdr").click()
     room.button("Remove: Projector").click()

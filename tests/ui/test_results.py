@@ -33,7 +33,7 @@ def test_hits_are_described_and_open_by_click_and_key(desk, served):
     expect(desk.page.get_by_text("Next and previous hit")).to_be_hidden()
     desk.page.keyboard.press("/")
     desk.page.keyboard.type("Who won the football world cup in Brazil?\n")
-    expect(desk.page.get_by_role("heading", name="Weak matches")).to_be_visible()
+    expect(desk.page.get_by_role("heading", name="Weak hits")).to_be_visible()
     expect(desk.answer.locator(".notice")).to_contain_text("weak")
 
 

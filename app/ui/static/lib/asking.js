@@ -80,7 +80,7 @@ export function openCitation({ doc, page, boxes }) {
 }
 
 function spotOf({ doc, page, passages, highlights }) {
-  return { doc, page, focus: (passages[0] ?? highlights[0])?.box };
+  return { doc, page, focus: (passages[0] ?? highlights[0])?.box, passage: passages[0]?.box };
 }
 
 /** The hit that explains a page: one that it lent to, its own, or one in whose chain it is. */

@@ -13,17 +13,26 @@ const MAX_WIDTH = 4096;
 const MIN_DENSITY = 1.5;
 // The hot spot comes to rest this far down the viewer, with what leads up to it above.
 const RESTING_PLACE = 0.4;
+// A viewer narrower than a printed page gives the margins up for larger letters, within reason.
+const PRINTED_WIDTH = 860;
+const MAX_FITTED_ZOOM = 1.35;
 // Keeps an outline off the letters, in fractions of the page.
 const [PAD_X, PAD_Y] = [0.006, 0.002];
 
-const padded = ([left, top, right, bottom]) => [left - PAD_X, top - PAD_Y, right + PAD_X, bottom + PAD_Y];
+const padded = ([left, top, right, bottom]) => [
+  left - PAD_X,
+  top - PAD_Y,
+  right + PAD_X,
+  bottom + PAD_Y,
+];
+const marginBar = ([left, top, , bottom]) => [left - 2.5 * PAD_X, top, left - 1.7 * PAD_X, bottom];
 
 export class PageScroll {
   /** `frame` scrolls; `stack`, inside it, holds the sheets. */
   constructor(frame, stack) {
-    Object.assign(this, { frame, stack, visit: 0, placedAt: null });
+    Object.assign(this, { frame, stack, zoom: null, visit: 0, placedAt: null });
     frame.addEventListener("scroll", () => this.#scrolled());
-    new ResizeObserver(() => this.#resized()).observe(stack);
+    new ResizeObserver(() => this.#resized()).observe(frame);
   }
 
   get sheets() {
@@ -34,8 +43,22 @@ export class PageScroll {
     return this.sheets.find(({ page }) => page === state.page);
   }
 
+  get shownZoom() {
+    return Number(this.stack.style.getPropertyValue("--zoom") || 1);
+  }
+
+  get #fitLimit() {
+    return Math.min(MAX_FITTED_ZOOM, Math.max(1, PRINTED_WIDTH / this.frame.clientWidth));
+  }
+
+  #applyZoom(sheet) {
+    const fitted = Math.min(this.#fitLimit, 1 / (sheet?.textWidth ?? 1));
+    this.stack.style.setProperty("--zoom", this.zoom ?? fitted);
+  }
+
   get pictureWidth() {
-    const pixels = this.stack.clientWidth * Math.max(devicePixelRatio, MIN_DENSITY);
+    const width = (this.stack.clientWidth / this.shownZoom) * (this.zoom ?? this.#fitLimit);
+    const pixels = width * Math.max(devicePixelRatio, MIN_DENSITY);
     return Math.min(MAX_WIDTH, Math.max(1, Math.ceil(pixels / WIDTH_STEP)) * WIDTH_STEP);
   }
 
@@ -47,28 +70,33 @@ export class PageScroll {
     const sheet = await urgently(loadSheet(spot.doc, spot.page, this.pictureWidth));
     if (visit !== this.visit) return;
     if (spot.marks) sheet.append(overlay("marks", spot.marks.map(padded)));
+    if (spot.passage) sheet.append(overlay("passage", [marginBar(spot.passage)]));
     this.stack.replaceChildren(sheet);
+    this.#applyZoom(sheet);
     this.#scrollTo(sheet, spot.focus);
     this.frame.ariaBusy = this.arriving = false;
     this.#extend();
   }
 
-  /** Make the pages `zoom` times as wide as the frame, keeping the middle of the view in place. */
+  /** Make the pages `zoom` times as wide as the frame, or fit their text given null. */
   zoomTo(zoom) {
     const { frame, stack } = this;
     const before = stack.getBoundingClientRect();
     const x = (frame.scrollLeft + frame.clientWidth / 2) / frame.scrollWidth;
     const y = (frame.scrollTop + frame.clientHeight / 2) / before.height;
-    stack.style.setProperty("--zoom", zoom);
-    frame.scrollLeft = x * frame.scrollWidth - frame.clientWidth / 2;
+    this.zoom = zoom;
+    this.#applyZoom(this.current);
+    frame.scrollLeft = (zoom ? x : 0.5) * frame.scrollWidth - frame.clientWidth / 2;
     this.#place(y * stack.getBoundingClientRect().height - frame.clientHeight / 2);
+    this.#extend();
   }
 
   #scrollTo(sheet, focus) {
     const { frame } = this;
     const [left, top, right, bottom] = focus ?? [0.5, 0, 0.5, 0];
     const middle = ((top + bottom) / 2) * sheet.offsetHeight - frame.clientHeight * RESTING_PLACE;
-    frame.scrollLeft = ((left + right) / 2) * frame.scrollWidth - frame.clientWidth / 2;
+    frame.scrollLeft =
+      (this.zoom ? (left + right) / 2 : 0.5) * frame.scrollWidth - frame.clientWidth / 2;
     this.#place(Math.min(middle, top * sheet.offsetHeight));
   }
 
@@ -81,9 +109,11 @@ export class PageScroll {
 
   /** The pages grow and shrink with the frame, and a hidden frame forgets where it was. */
   #resized() {
-    const width = this.stack.offsetWidth;
-    if (!width) return;
-    if (this.width) this.#place((this.lastTop * width) / this.width);
+    const { frame, stack } = this;
+    if (!frame.clientWidth) return;
+    this.#applyZoom(this.current);
+    if (!this.zoom) frame.scrollLeft = (frame.scrollWidth - frame.clientWidth) / 2;
+    if (this.width) this.#place((this.lastTop * stack.offsetWidth) / this.width);
     this.#extend();
   }
 

@@ -6,6 +6,10 @@ import { heatLayer } from "./heat.js";
 import { heatmap, pageText, picture, pictureData } from "./pages.js";
 import { pageName } from "./wording.js";
 
+// With fewer, a page may be mostly pictures, which can reach its edges.
+const WORDS_OF_A_TEXT_PAGE = 150;
+const SPARE_MARGIN = 0.025;
+
 const ruler = document.createElement("canvas").getContext("2d");
 const RULER_SIZE = 100;
 ruler.font = `${RULER_SIZE}px sans-serif`;
@@ -31,7 +35,18 @@ export async function loadSheet(doc, page, width) {
     problem && el("p", { class: "notice" }, problem),
   );
   sheet.style.aspectRatio = aspect;
-  return Object.assign(sheet, { doc, page, label, map, drawnWidth: drawn ? width : Infinity });
+  const measures = {
+    drawnWidth: drawn ? width : Infinity,
+    textWidth: textWidth(text?.words ?? []),
+  };
+  return Object.assign(sheet, { doc, page, label, map }, measures);
+}
+
+/** The part of the page's width, about its middle, that holds every word with a little to spare. */
+function textWidth(words) {
+  if (words.length < WORDS_OF_A_TEXT_PAGE) return 1;
+  const reach = words.reduce((most, { box }) => Math.max(most, 0.5 - box[0], box[2] - 0.5), 0);
+  return Math.min(1, 2 * (reach + SPARE_MARGIN));
 }
 
 /** Swap in a larger picture, if the sheet has outgrown the one it has. */

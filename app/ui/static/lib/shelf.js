@@ -84,13 +84,18 @@ export function askExample(question) {
 /** Files go up one at a time, so that questions about them come one at a time too. */
 export function addFiles(files) {
   const uploads = files.map(({ name }) => ({ name }));
-  update({ view: "library", uploads: [...state.uploads.filter(({ error }) => !error), ...uploads] });
+  update({
+    view: "library",
+    uploads: [...state.uploads.filter(({ error }) => !error), ...uploads],
+  });
   files.forEach((file, index) => {
     uploading = uploading.then(async () => {
       const error = await addFile(file).catch(({ message }) => message);
       await keepLibraryFresh();
       const outcome = error ? [{ name: file.name, error }] : [];
-      update({ uploads: state.uploads.flatMap((item) => (item === uploads[index] ? outcome : item)) });
+      update({
+        uploads: state.uploads.flatMap((item) => (item === uploads[index] ? outcome : item)),
+      });
     });
   });
 }
@@ -100,16 +105,20 @@ async function addFile(file) {
   const limit = state.library.max_bytes;
   if (size > limit) throw new Error(`The file is over the limit of ${fileSize(limit)}: split it.`);
   // A dropped folder looks like a file until it is read.
-  await file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error("It could not be read. If it is a folder, choose the files inside it.");
-  });
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error("It could not be read. If it is a folder, choose the files inside it.");
+    });
   const namesake = documentNamed(name);
   const choice = namesake && namesake.size !== size ? await askToReplace(name) : "Keep both";
   if (!choice) return;
   const known = new Set(documents().map(({ key }) => key));
   for (let password = ""; password !== null; password = await askForPassword(name, password)) {
     const added = await send(file, choice === "Replace", password);
-    if (known.has(added?.key) && choice !== "Replace") say(`${added.doc} is already in the library.`);
+    if (known.has(added?.key) && choice !== "Replace")
+      say(`${added.doc} is already in the library.`);
     if (added) return;
   }
 }
@@ -119,7 +128,9 @@ async function send(file, replace, password) {
   const headers = { "X-Document-Password": encodeURIComponent(password) };
   const query = { name: file.name, replace };
   try {
-    return await (await request("documents", { method: "POST", query, headers, body: file })).json();
+    return await (
+      await request("documents", { method: "POST", query, headers, body: file })
+    ).json();
   } catch (error) {
     if (error instanceof Refusal && error.needsPassword) return null;
     throw error;

@@ -15,7 +15,7 @@ export const state = {
   answer: null,
   hit: null,
 
-  spot: null, // Where the viewer was sent: { doc, page, focus, marks }.
+  spot: null, // Where the viewer was sent: { doc, page, focus, passage, marks }; the last three in boxes.
   page: null, // The page in view, which scrolling changes too.
   word: null, // Index of the one word whose heatmap shows; null for the whole question.
   comparing: false,

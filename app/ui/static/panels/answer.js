@@ -42,20 +42,31 @@ function draw(ui) {
   ui.followUp.hidden = !endpoint || !text;
   ui.followUp.querySelector("button").disabled = asking;
   ui.text.ariaBusy = asking;
-  ui.text.classList.toggle("quoted", !model);
   fill(
     ui.text,
     failure && el("p", { class: "notice failure" }, failure),
     [notice, ...(result?.notices ?? [])].map((line) => line && el("p", { class: "notice" }, line)),
-    text.split(/\n{2,}/).map((words) => words && el("p", { dir: "auto" }, cited(words, citations))),
+    text.split(/\n{2,}/).map((words) => words && paragraph(words, citations, !model)),
     asking && !text && el("p", { class: "faint working" }, progressText()),
   );
-  fill(ui.sources, citations.map((citation) => source(citation, citations)));
+  fill(
+    ui.sources,
+    citations.map((citation) => source(citation, citations)),
+  );
 }
 
 function progressText() {
   if (!state.answer) return state.library?.loading ? "Loading the search model…" : "Searching…";
   return state.endpoint ? `Waiting for ${state.endpoint.model}…` : "Reading the pages…";
+}
+
+/** A quotation's first line, up to a colon, says where it is from. Other lines point elsewhere. */
+function paragraph(text, citations, quoted) {
+  const [first, ...rest] = text.split("\n");
+  const prose = (words) => el("p", { class: "wording", dir: "auto" }, cited(words, citations));
+  const aside = (words) => el("p", { class: "aside faint small" }, cited(words, citations));
+  if (!quoted || !citations.length) return prose(text);
+  return first.endsWith(":") ? el("div", {}, aside(first), prose(rest.join("\n"))) : aside(text);
 }
 
 /** Text in which each `[n]` that stands for a citation is a button. */
@@ -97,7 +108,11 @@ function savePdf() {
   const marks = { [hit.page]: [] };
   const mark = (page, boxes) => (marks[page] ??= []).push(...boxes);
   for (const { page, boxes } of cites) mark(page, boxes);
-  if (!marks[hit.page].length) mark(hit.page, hit.highlights.map(({ box }) => box));
+  if (!marks[hit.page].length)
+    mark(
+      hit.page,
+      hit.highlights.map(({ box }) => box),
+    );
   for (const { page, passage } of lenders(hit)) mark(page, passage ? [passage.box] : []);
   return save("pdf", { doc: hit.doc, marks }, "pdf");
 }

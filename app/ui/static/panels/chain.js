@@ -14,8 +14,15 @@ export function mount(panel) {
   const inView = ({ page }) => page === state.page && state.hit.doc === state.spot?.doc;
 
   watch(["hit"], () => draw(ui, state.hit));
-  watch(["hit", "spot", "page"], () => steps().forEach((step) => (step.ariaCurrent = inView(step))));
-  watch(["library"], () => fill(ui.notices, state.library?.notices.map((text) => el("p", {}, text))));
+  watch(["hit", "spot", "page"], () =>
+    steps().forEach((step) => (step.ariaCurrent = inView(step))),
+  );
+  watch(["library"], () =>
+    fill(
+      ui.notices,
+      state.library?.notices.map((text) => el("p", {}, text)),
+    ),
+  );
   const walk = (step) => {
     if (!step?.checkVisibility()) return;
     step.focus();
@@ -31,7 +38,7 @@ function draw(ui, hit) {
   const links = [hit, ...hit.context].sort((a, b) => a.page - b.page);
   const lent = lenders(hit);
   const [first, last] = hit.window;
-  const windowed = ({ page }) => first < last && first <= page && page <= last;
+  const windowed = ({ page }) => first <= page && page <= last;
   const row = (link) => links.indexOf(link) + 1;
   const steps = links.map((link, index) => {
     const step = stepFor(hit, link, lent.includes(link));
@@ -40,18 +47,30 @@ function draw(ui, hit) {
     step.style.gridRow = row(link);
     return step;
   });
-  fill(ui.steps, steps, lent.map((link) => arrow(row(link), row(hit))));
-  ui.summary.textContent = summary(hit, lent);
-  ui.window.textContent =
-    first < last ? `Pages ${first} to ${last} were encoded together.` : `Page ${hit.page} was encoded alone.`;
-  ui.window.classList.toggle("windowed", first < last);
-  drawShares(ui.shares, hit, links.filter((link) => link === hit || lent.includes(link)));
+  fill(
+    ui.steps,
+    steps,
+    lent.map((link) => arrow(row(link), row(hit))),
+  );
+  ui.title.textContent = `Why page ${hit.page}`;
+  ui.summary.textContent = summary(lent);
+  ui.window.textContent = `Encoding window: ${first < last ? `pages ${first} to ${last}` : `page ${first}`}`;
+  drawShares(
+    ui.shares,
+    hit,
+    links.filter((link) => link === hit || lent.includes(link)),
+  );
 }
 
-function summary(hit, lent) {
-  if (!lent.length) return `Page ${hit.page} matches by itself.`;
-  const pages = andList.format(lent.map(({ page }) => page).sort((a, b) => a - b).map(String));
-  return `Page ${hit.page} matches with help from ${lent.length > 1 ? "pages" : "page"} ${pages}.`;
+function summary(lent) {
+  if (!lent.length) return "It matches by itself.";
+  const pages = andList.format(
+    lent
+      .map(({ page }) => page)
+      .sort((a, b) => a - b)
+      .map(String),
+  );
+  return `It matches with help from ${lent.length > 1 ? "pages" : "page"} ${pages}.`;
 }
 
 const opener = (hit, link) => () => (link === hit ? openHit(hit) : openLink(link));
@@ -65,7 +84,13 @@ function stepFor(hit, link, lent) {
     el(
       "span",
       { class: "about" },
-      el("span", {}, el("strong", {}, `Page ${link.page}`), " ", el("span", { class: "faint small" }, printed(link))),
+      el(
+        "span",
+        {},
+        el("strong", {}, `Page ${link.page}`),
+        " ",
+        el("span", { class: "faint small" }, printed(link)),
+      ),
       el("span", { class: "reason small" }, link === hit ? "the hit" : link.reason, words),
       link.passage && el("span", { class: "snippet faint small", dir: "auto" }, link.passage.text),
     ),
@@ -107,12 +132,26 @@ function drawShares(table, hit, links) {
     };
     const events = { onpointerenter, onpointerleave: () => update({ word: before }) };
     const name = el("th", { scope: "row", class: "clipped", title: text }, text);
-    return el("tr", events, name, links.map((link) => cell(link, word)));
+    return el(
+      "tr",
+      events,
+      name,
+      links.map((link) => cell(link, word)),
+    );
   };
   fill(
     table,
     el("caption", { class: "caption" }, "Where the score came from"),
-    el("thead", {}, el("tr", {}, el("th", { scope: "col" }, el("span", { class: "unseen" }, "Word")), links.map(heading))),
+    el(
+      "thead",
+      {},
+      el(
+        "tr",
+        {},
+        el("th", { scope: "col" }, el("span", { class: "unseen" }, "Word")),
+        links.map(heading),
+      ),
+    ),
     el("tbody", {}, state.result.words.map(row)),
   );
 }

@@ -23,13 +23,20 @@ async function draw(ui) {
   const alone = await postJson("search", { query: result.query, docs: asked.docs, context: false });
   if (result !== state.result) return;
   const was = (hit) => rankIn(alone.hits, hit);
-  fill(ui.withContext, result.hits.map((hit, index) => row(hit, index + 1, move(was(hit), index + 1))));
-  fill(ui.alone, alone.hits.map((hit, index) => row(hit, index + 1, null)));
+  fill(
+    ui.withContext,
+    result.hits.map((hit, index) => row(hit, index + 1, move(was(hit), index + 1))),
+  );
+  fill(
+    ui.alone,
+    alone.hits.map((hit, index) => row(hit, index + 1, null)),
+  );
   ui.verdict.textContent = verdict(result.hits[0], was(result.hits[0]), alone.hits.length);
 }
 
 /** From 1; 0 if the page is not listed. */
-const rankIn = (hits, { doc, page }) => hits.findIndex((hit) => hit.doc === doc && hit.page === page) + 1;
+const rankIn = (hits, { doc, page }) =>
+  hits.findIndex((hit) => hit.doc === doc && hit.page === page) + 1;
 
 function move(was, now) {
   const text = !was ? "new" : was === now ? "same" : `${was > now ? "up" : "down"} from ${was}`;

@@ -15,16 +15,26 @@ export function mount(panel) {
     const hits = state.result?.hits ?? [];
     const byDocument = Map.groupBy(hits, ({ doc }) => doc);
     const grouped = byDocument.size > 1 && remembered("grouped", false);
-    const list = (some) => el("ol", {}, some.map((hit) => el("li", {}, card(hit))));
+    const list = (some) =>
+      el(
+        "ol",
+        {},
+        some.map((hit) => el("li", {}, card(hit))),
+      );
     const card = (hit) =>
       hitCard(hit, hits.indexOf(hit) + 1, { named: !grouped, onclick: () => openHit(hit) });
     const group = ([doc, some]) => [
-      el("h3", {}, el("span", { class: "clipped" }, doc), el("span", { class: "faint" }, count(some.length, "page"))),
+      el(
+        "h3",
+        {},
+        el("span", { class: "clipped" }, doc),
+        el("span", { class: "faint" }, count(some.length, "page")),
+      ),
       list(some),
     ];
     ui.section.hidden = !state.result;
     const weak = ui.title.classList.toggle("weak", hits.length > 0 && state.result.weak);
-    ui.title.textContent = weak ? "Weak matches" : "Pages";
+    ui.title.textContent = weak ? "Weak hits" : "Pages";
     ui.group.hidden = byDocument.size < 2;
     ui.group.ariaPressed = grouped;
     ui.compare.hidden = !hits.length;
@@ -56,7 +66,9 @@ export function mount(panel) {
   onKey("k", () => step(-1));
   watch(["result"], draw);
   watch(["hit"], markChosen);
-  watch(["answer", "asking"], () => ui.section.classList.toggle("stale", state.asking && !state.answer));
+  watch(["answer", "asking"], () =>
+    ui.section.classList.toggle("stale", state.asking && !state.answer),
+  );
 }
 
 function nothingFound() {
@@ -75,35 +87,36 @@ export function hitCard(hit, rank, { named = true, note = null, onclick }) {
   const [lender] = lenders(hit);
   const strength = el("span", { class: "strength", title: `Score ${percent(hit.score)}` });
   strength.style.setProperty("--score", hit.score);
+  const whereabouts = [printed(hit), named && hit.doc].filter(Boolean).join(" · ");
   const card = button(
     { class: "hit", onclick },
-    thumbnail(hit.doc, hit.page),
+    el("span", { class: "rank" }, `${rank}`),
+    el("span", { class: "picture" }, thumbnail(hit.doc, hit.page), strength),
     el(
       "span",
       { class: "about" },
       el(
         "span",
         { class: "place" },
-        el("span", { class: "rank" }, `${rank}`),
         el("strong", {}, `Page ${hit.page}`),
-        el("span", { class: "faint small clipped", title: hit.doc }, [printed(hit), named && hit.doc].filter(Boolean).join(" · ")),
-        note ?? strength,
+        el("span", { class: "faint small clipped", title: hit.doc }, whereabouts),
+        note,
       ),
       hit.section.length > 0 && sectionPath(hit.section),
       el("span", { class: "snippet", dir: "auto" }, hit.snippet),
-      lender && el("span", { class: "borrowed small clipped" }, `with page ${lender.page}: ${lender.reason}`),
+      lender &&
+        el(
+          "span",
+          { class: "borrowed small clipped" },
+          `with page ${lender.page}: ${lender.reason}`,
+        ),
     ),
   );
   return Object.assign(card, { hit });
 }
 
-/** Where room is short, the outer headings give way before the innermost. */
+/** Innermost first: the style turns that round, and drops the outer headings that do not fit. */
 function sectionPath(section) {
-  const [outer, inner] = [section.slice(0, -1).join(" › "), section.at(-1)];
-  return el(
-    "span",
-    { class: "path faint small", title: section.join(" › ") },
-    outer && [el("span", { class: "clipped outer" }, outer), " › "],
-    el("span", { class: "clipped" }, inner),
-  );
+  const headings = section.toReversed().map((text) => el("span", { class: "clipped" }, text));
+  return el("span", { class: "path faint small", title: section.join(" › ") }, headings);
 }

@@ -43,7 +43,10 @@ function draw(ui) {
   }
   const waiting = loading && "The search model is loading. The first time, it is downloaded.";
   const sentences = [waiting, ...notices].filter(Boolean);
-  fill(ui.notices, sentences.map((text) => el("p", {}, text)));
+  fill(
+    ui.notices,
+    sentences.map((text) => el("p", {}, text)),
+  );
 }
 
 export function examples(heading, questions) {
@@ -54,8 +57,16 @@ export function examples(heading, questions) {
 function uploadRow(upload) {
   if (!upload.error) return el("p", { class: "notice working" }, `Adding ${upload.name}…`);
   const onclick = () => update({ uploads: state.uploads.filter((other) => other !== upload) });
-  const dismiss = button({ class: "quiet square", "aria-label": "Dismiss", onclick }, icon("close"));
-  return el("p", { class: "notice failure" }, el("span", {}, el("strong", {}, upload.name), ": ", upload.error), dismiss);
+  const dismiss = button(
+    { class: "quiet square", "aria-label": "Dismiss", onclick },
+    icon("close"),
+  );
+  return el(
+    "p",
+    { class: "notice failure" },
+    el("span", {}, el("strong", {}, upload.name), ": ", upload.error),
+    dismiss,
+  );
 }
 
 /** A card is rebuilt only when more than its progress changes, so that it keeps the focus. */
@@ -99,7 +110,12 @@ function card(entry) {
       replaces && el("p", { class: "faint small" }, `Replaces ${replaces} when ready`),
       error && el("p", { class: "notice failure small" }, error),
       problems.length > 0 && unreadable(problems),
-      collections.length > 0 && el("p", { class: "tags" }, collections.map((name) => el("span", {}, name))),
+      collections.length > 0 &&
+        el(
+          "p",
+          { class: "tags" },
+          collections.map((name) => el("span", {}, name)),
+        ),
       el(
         "div",
         { class: "card-actions" },

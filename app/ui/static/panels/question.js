@@ -53,7 +53,7 @@ function collections() {
   return names.map((name) => ({ name, docs: members(name).map(({ doc }) => doc) }));
 }
 
-function mountScope({ scope, scopeName, scopeList }) {
+function mountScope({ scope, scopeName, scopeList, question }) {
   const choice = (name, docs) =>
     button({ class: "item", onclick: () => update({ scope: docs }) }, name);
   const tick = ({ doc }) => {
@@ -73,6 +73,12 @@ function mountScope({ scope, scopeName, scopeList }) {
       groups.length > 0 && [heading("Collections"), groups],
       documents().length > 0 && [heading("Only these"), documents().map(tick)],
     );
+  });
+  // The hits on the desk follow the choice. Only Ask sends pages to an endpoint.
+  scope.addEventListener("toggle", () => {
+    const { asked, view } = state;
+    const settled = !scope.open && view === "desk" && question.value === asked?.query;
+    if (settled && String(asked.docs) !== String(state.scope)) ask(asked.query, { quoted: true });
   });
   watch(["scope", "library"], () => {
     const chosen = state.scope;
@@ -113,7 +119,9 @@ function mountEndpoint({ endpoint: control }) {
     const { endpoint } = state;
     const text = endpoint ? `Sends pages to ${endpoint.destination}` : "Answers: quoted";
     fill(control, icon(endpoint ? "send" : "lock"), el("span", { class: "clipped" }, text));
-    control.title = endpoint ? text : "Answers are quoted from the pages. Nothing is sent anywhere.";
+    control.title = endpoint
+      ? text
+      : "Answers are quoted from the pages. Nothing is sent anywhere.";
     control.classList.toggle("sending", Boolean(endpoint && !endpoint.local));
   });
 }

@@ -12,6 +12,7 @@ import { percent, printed } from "../lib/wording.js";
 
 // In widths of the viewer.
 const ZOOMS = [0.5, 0.75, 1, 1.25, 1.5, 2, 3, 4];
+const LEAST_ZOOM_STEP = 1.1;
 const DEFAULT_OPACITY = 0.8;
 const WORDS_IN_A_TIP = 3;
 
@@ -20,7 +21,8 @@ export function mount(panel) {
   const room = panel.closest("#room");
   const scroll = new PageScroll(ui.frame, ui.stack);
   const tip = tooltip(ui.tip);
-  const turnTo = (page) => state.view === "desk" && state.spot && goTo({ doc: state.spot.doc, page });
+  const turnTo = (page) =>
+    state.view === "desk" && state.spot && goTo({ doc: state.spot.doc, page });
 
   const drawPlace = mountPager(ui, scroll, turnTo);
   watch(["spot"], async () => {
@@ -43,7 +45,10 @@ function prefetchAround(hit, scroll) {
   const { hits } = state.result;
   const next = hits[hits.indexOf(hit) + 1];
   for (const { doc = hit.doc, page } of [...hit.context, ...(next ? [next] : [])]) {
-    whenIdle("ahead", async () => hit === state.hit && prefetchSheet(doc, page, scroll.pictureWidth));
+    whenIdle(
+      "ahead",
+      async () => hit === state.hit && prefetchSheet(doc, page, scroll.pictureWidth),
+    );
   }
 }
 
@@ -55,7 +60,7 @@ function mountPager(ui, scroll, turnTo) {
     const label = scroll.current?.doc === spot.doc && printed(scroll.current);
     ui.doc.textContent = ui.doc.title = spot.doc;
     ui.number.value = page;
-    ui.total.textContent = `of ${pages}${label ? ` (${label})` : ""}`;
+    ui.total.textContent = `of ${pages}${label ? ` · ${label}` : ""}`;
     ui.previous.disabled = page <= 1;
     ui.next.disabled = page >= pages;
   }
@@ -74,20 +79,19 @@ function mountPager(ui, scroll, turnTo) {
 }
 
 function mountZoom(ui, scroll, room) {
-  let zoom;
-  function zoomTo(wanted = zoom) {
-    zoom = wanted;
+  function zoomTo(zoom = scroll.zoom) {
     scroll.zoomTo(zoom);
-    ui.fit.textContent = zoom === 1 ? "Fit" : percent(zoom);
+    ui.fit.textContent = zoom ? percent(zoom) : "Fit";
     ui.out.disabled = zoom === ZOOMS[0];
     ui.in.disabled = zoom === ZOOMS.at(-1);
   }
-  const step = (by) => () => zoomTo(ZOOMS[ZOOMS.indexOf(zoom) + by]);
+  const larger = () => zoomTo(ZOOMS.find((zoom) => zoom > scroll.shownZoom * LEAST_ZOOM_STEP));
+  const smaller = () => zoomTo(ZOOMS.findLast((zoom) => zoom < scroll.shownZoom / LEAST_ZOOM_STEP));
   const widen = () => (ui.wide.ariaPressed = room.classList.toggle("wide"));
   const controls = [
-    [ui.in, step(1), "+", "="],
-    [ui.out, step(-1), "-"],
-    [ui.fit, () => zoomTo(1), "0"],
+    [ui.in, larger, "+", "="],
+    [ui.out, smaller, "-"],
+    [ui.fit, () => zoomTo(null), "0"],
     [ui.wide, widen, "w"],
   ];
   for (const [control, action, ...keys] of controls) {
@@ -96,7 +100,7 @@ function mountZoom(ui, scroll, room) {
   }
   // The answer to a new question must not arrive out of sight.
   watch(["asked"], () => room.classList.contains("wide") && widen());
-  zoomTo(1);
+  zoomTo(null);
 }
 
 /** Pointing at a word shows its map; a click keeps it. */
@@ -110,9 +114,19 @@ function mountChips({ chips }) {
     };
     const chip = (text, word) => {
       const [show, restore] = [() => update({ word }), () => update({ word: kept })];
-      const events = { onpointerenter: show, onpointerleave: restore, onfocus: show, onblur: restore };
+      const events = {
+        onpointerenter: show,
+        onpointerleave: restore,
+        onfocus: show,
+        onblur: restore,
+      };
       const onclick = () => keep(kept === word ? null : word);
-      const attributes = { class: "chip", "aria-pressed": String(word === null), onclick, ...events };
+      const attributes = {
+        class: "chip",
+        "aria-pressed": String(word === null),
+        onclick,
+        ...events,
+      };
       return Object.assign(button(attributes, text), { word });
     };
     fill(chips, state.result && [chip("Whole question", null), state.result.words.map(chip)]);
@@ -137,7 +151,11 @@ function mountHeat(ui, room, tip) {
     const selecting = event.type === "pointermove" && event.buttons;
     if (!sheet?.map || !ui.heat.checked || selecting) return tip(null);
     const { left, top, width, height } = sheet.getBoundingClientRect();
-    const found = matchesAt(sheet.map, (event.clientX - left) / width, (event.clientY - top) / height);
+    const found = matchesAt(
+      sheet.map,
+      (event.clientX - left) / width,
+      (event.clientY - top) / height,
+    );
     const lines = found
       .slice(0, WORDS_IN_A_TIP)
       .map(([word, strength]) => el("p", {}, el("strong", {}, word), ` ${percent(strength)}`));
