@@ -60,8 +60,8 @@ _FIRST_TABLES = (
         error TEXT,
         worker_id TEXT REFERENCES worker ON DELETE SET NULL
     )""",
-    "CREATE INDEX job_by_document ON job (document_id, stage)",
-    "CREATE INDEX job_unfinished ON job (state, stage)",
+    "CREATE INDEX job_by_document ON job (document_id, stage, state)",
+    "CREATE INDEX job_by_state ON job (state, stage)",
 )
 
 MIGRATIONS: list[tuple[str, ...]] = [_FIRST_TABLES]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 
-from sqlalchemy import insert, text
+from sqlalchemy import bindparam, insert, text
 from sqlalchemy.exc import DatabaseError
 from sqlmodel import Session, col, select
 
@@ -13,6 +13,8 @@ from storage.models import StoredPage
 _NUMBER_BITS = 20
 
 _PUT_PAGE = insert(StoredPage).prefix_with("OR REPLACE")
+_ID = col(StoredPage.id)
+_GET_PAGES = select(StoredPage).where(_ID.in_(bindparam("ids"))).order_by(_ID)
 _PUT_TERMS = text("INSERT OR REPLACE INTO page_terms (rowid, terms) VALUES (:id, :terms)")
 _GET_TERMS = text("SELECT terms FROM page_terms WHERE rowid = :id")
 _MATCH = text(f"""
@@ -44,8 +46,7 @@ def put(session: Session, pages: Sequence[tuple[StoredPage, Sequence[str]]]) -> 
 def get(session: Session, document_id: int, numbers: Sequence[int]) -> Sequence[StoredPage]:
     """Those of the pages that are stored, in order."""
     ids = [page_id(document_id, number) for number in numbers]
-    found = select(StoredPage).where(col(StoredPage.id).in_(ids)).order_by(col(StoredPage.id))
-    return session.exec(found).all()
+    return session.exec(_GET_PAGES, params={"ids": ids}).all()
 
 
 def terms(session: Session, page: StoredPage) -> list[str] | None:

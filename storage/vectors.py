@@ -18,10 +18,11 @@ from numpy.typing import NDArray
 from storage.errors import StorageError
 from storage.files import content_hash, flush
 
-# Rows are read and compacted this many at a time, so memory does not grow with the document.
-_BATCH_PAGES = 128
+# Rows are read, and compacted, this many at a time, so memory does not grow with the document.
+_BATCH_PAGES = 32
+_FRAGMENT_PAGES = 128
 _COMPACTION: Any = {
-    "target_rows_per_fragment": _BATCH_PAGES,
+    "target_rows_per_fragment": _FRAGMENT_PAGES,
     "batch_size": 16,
     "io_buffer_size": 8 << 20,
     "num_threads": 1,

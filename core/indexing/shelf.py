@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sqlalchemy import and_, select
+from sqlalchemy import and_, bindparam, select
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col
 
@@ -38,6 +38,7 @@ _VOLUMES = (
         _encoding,
         and_(
             col(_encoding.document_id) == Document.id,
+            col(_encoding.stage) == Stage.ENCODE,
             col(_encoding.generation_id) == _LIVE,
             col(_encoding.state) == State.DONE,
         ),
@@ -45,6 +46,7 @@ _VOLUMES = (
     .order_by(col(Document.id))
 )
 _WHOLE_LIBRARY = _VOLUMES.where(col(Document.replaces).is_(None))
+_DOCUMENT_ID = select(col(Document.id)).where(col(Document.key) == bindparam("key"))
 
 
 def volumes(session: Session, docs: Sequence[str] = ()) -> list[Volume]:
@@ -104,7 +106,7 @@ class CatalogShelf:
 
 
 def _document_id(session: Session, volume: Volume) -> int:
-    found = session.scalar(select(col(Document.id)).where(col(Document.key) == volume.key))
+    found = session.connection().scalar(_DOCUMENT_ID, {"key": volume.key})
     if found is None:
         raise _gone(volume)
     return found
