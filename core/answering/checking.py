@@ -6,15 +6,13 @@ from dataclasses import dataclass
 
 from core.answering.answer import Citation
 from core.answering.prompt import Source
-from core.answering.statements import Statement, cite
-from core.retrieval.terms import FUNCTION_WORDS, phrase
+from core.answering.statements import Statement, cite, content_terms
 
 # The S keeps a citation apart from the argv[1] of a manual.
 _MARKS = re.compile(r"\s*[\[(【]\s*S\d+(?:\s*[,;]\s*S?\d+)*\s*[\])】]")
 _UNFINISHED_MARK = re.compile(r"[\[(【][\sS\d,;]*$")
 # Some servers pass a model's reasoning on as part of the reply.
 _REASONING = re.compile(r"^\s*(?:<think>.*?(?:</think>|$)|<t?h?i?n?k?$)", re.DOTALL)
-_FUNCTION_TERMS = frozenset(phrase(" ".join(FUNCTION_WORDS)))
 
 
 @dataclass(frozen=True)
@@ -31,48 +29,42 @@ class CitationChecker:
 
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources = {source.id: source for source in sources}
-        self._found: dict[tuple[str, str], tuple[Statement, bool]] = {}
+        self._found: dict[tuple[str, str], tuple[tuple[Statement, ...], bool]] = {}
 
     def check(self, reply: str, done: bool) -> CheckedReply:
         reply = _REASONING.sub("", reply)
         if not done:
             reply = _UNFINISHED_MARK.sub("", reply)
-        cited: dict[tuple[Source, Statement], int] = {}
+        cited: dict[tuple[Source, tuple[Statement, ...]], int] = {}
         faults = []
         text, claim, position = "", "", 0
         for marks in _MARKS.finditer(reply):
             before, position = reply[position : marks.start()], marks.end()
             text += before
-            claim = before if phrase(before) else claim
+            claim = before if content_terms(before) else claim
             for digits in re.findall(r"\d+", marks[0]):
                 source = self._sources.get(f"S{digits}")
                 if source is None:
                     faults.append("A citation of a page that the model was not given was removed.")
                     continue
-                statement, supported = self._support(source, claim)
-                number = cited.setdefault((source, statement), len(cited) + 1)
+                best, supported = self._support(source, claim)
+                number = cited.setdefault((source, best), len(cited) + 1)
                 text += f" [{number}]"
                 if not supported:
                     faults.append(f"The page cited as [{number}] has none of that claim's words.")
         if not cited:
             faults.append("The model cited no page, so check its answer against the pages found.")
         citations = tuple(
-            cite(number, source.doc, source.page, statement.start, statement.end)
-            for (source, statement), number in cited.items()
+            cite(number, source.doc, source.page, best) for (source, best), number in cited.items()
         )
         text = (text + reply[position:]).strip()
         return CheckedReply(text, citations, tuple(dict.fromkeys(faults)))
 
-    def _support(self, source: Source, claim: str) -> tuple[Statement, bool]:
+    def _support(self, source: Source, claim: str) -> tuple[tuple[Statement, ...], bool]:
         """The statement sent that is most like the claim, and whether the page may bear it out."""
         if (source.id, claim) not in self._found:
-            terms = set(phrase(claim)) - _FUNCTION_TERMS
-            shared = {
-                statement: len(
-                    terms & set(phrase(source.page.text[statement.start : statement.end]))
-                )
-                for statement in source.statements
-            }
-            best = max(shared, key=shared.__getitem__, default=Statement(0, 0, 0))
-            self._found[source.id, claim] = best, bool(shared.get(best) or source.image)
+            terms = content_terms(claim)
+            shared = {each: len(terms & content_terms(each.text)) for each in source.statements}
+            best = tuple(sorted(shared, key=lambda each: -shared[each])[:1])
+            self._found[source.id, claim] = best, bool(source.image) or any(shared.values())
         return self._found[source.id, claim]

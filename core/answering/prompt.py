@@ -6,12 +6,11 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from core.answering.answer import Turn
 from core.answering.endpoint import Endpoint
-from core.answering.statements import Statement, readable, split_statements
+from core.answering.statements import Statement, join_statements, split_statements
 from core.documents.page import Page
 from core.errors import CmdrError
 from core.retrieval.results import Hit, Passage
@@ -59,14 +58,9 @@ class Source:
     image: bytes | None = None
 
     def as_json(self) -> str:
-        ordered = sorted(self.statements, key=lambda statement: statement.start)
-        text = [readable(self.page.text[s.start : s.end]) for s in ordered[:1]]
-        for above, below in pairwise(ordered):
-            skipped = self.page.text[above.end : below.start].strip()
-            text.append("\n…\n" if skipped else " " if above.paragraph == below.paragraph else "\n")
-            text.append(readable(self.page.text[below.start : below.end]))
+        text = join_statements(sorted(self.statements, key=lambda statement: statement.start))
         fields = {"id": self.id, "document": self.doc, "page": self.page.number}
-        return json.dumps(fields | {"about": self.about, "text": "".join(text)}, ensure_ascii=False)
+        return json.dumps(fields | {"about": self.about, "text": text}, ensure_ascii=False)
 
 
 @dataclass(frozen=True)
@@ -184,8 +178,7 @@ def _excerpt(page: Page, wanted: _Wanted, share: float, room: int) -> tuple[Stat
         statements.reverse()
     spent = 0
     for count, statement in enumerate(statements):
-        text = readable(page.text[statement.start : statement.end])
-        cost = count_tokens(json.dumps(text, ensure_ascii=False)) + 1
+        cost = count_tokens(json.dumps(statement.text, ensure_ascii=False)) + 1
         if spent >= share or spent + cost > room:
             return tuple(statements[:count])
         spent += cost

@@ -52,7 +52,7 @@ def test_the_reply_streams_and_its_citation_finds_the_row(ask, mock):
     assert (last.done, last.notice) == (True, None)
     (cited,) = last.citations
     assert (cited.doc, cited.page) == (SAMPLE_NAME, TORQUE.page)
-    assert cited.quote == "Sleeve gland nut | M30 | 36 mm | 3.5 Nm"
+    assert cited.quote == "Sleeve gland nut M30 36 mm 3.5 Nm"
 
 
 def test_the_context_chain_is_sent_with_the_hit(ask, mock):

@@ -1,7 +1,7 @@
 import io
 import json
-import sys
 import tempfile
+from dataclasses import astuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,6 @@ import pymupdf
 import pytest
 from PIL import Image, ImageDraw
 
-from app.cli.main import main
 from core.encoders.recipe import resolve_recipe
 from core.errors import CmdrError
 from core.evaluation.bench import read_bench
@@ -28,16 +27,9 @@ PAGES = (
 
 
 @pytest.fixture
-def run(monkeypatch, capsys):
-    """Runs `cmdr eval`, and gives its exit code, standard output and standard error."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["cmdr", "eval", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
+def run(cmdr):
+    """Runs `cmdr eval`, and gives its exit status, standard output and standard error."""
+    return lambda *arguments: astuple(cmdr("eval", *arguments))
 
 
 def write_questions(path, *rows):
