@@ -111,8 +111,9 @@ def _open_cached(file: Path, build: Callable[[], bytes]) -> onnxruntime.Inferenc
                 return _open(file)
             except (InvalidProtobuf, InvalidArgument, Fail):
                 file.unlink()
+        graph = build()
         with file.with_suffix(".part").open("wb") as part:
-            part.write(build())
+            part.write(graph)
             part.flush()
             os.fsync(part.fileno())
         file.with_suffix(".part").replace(file)
