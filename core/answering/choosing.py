@@ -47,7 +47,7 @@ def choose(around: Surroundings, hit: Hit, query: str, room: int) -> list[Statem
         for index in ranked:
             if len(anchors) == ANCHORS or scores[index] < scores[ranked[0]] - MARGIN:
                 break
-            if index not in chosen and take(index):
+            if index not in chosen and around.same_section(index, ranked[0]) and take(index):
                 anchors.append(index)
     for index in anchors:
         while around.goes_on(index) and (index + 1 in chosen or take(index + 1)):

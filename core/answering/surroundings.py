@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from core.answering.statements import Statement, split_statements
 from core.documents.page import Page
-from core.retrieval.structure.layout import read_layout
+from core.retrieval.structure.layout import LARGER, read_layout
 
 # Characters in a term, a header or a list's introduction. Anything longer is ordinary text.
 LONGEST_LEAD = 160
@@ -26,6 +26,7 @@ class Surroundings:
 
     def __init__(self, pages: Sequence[Page]) -> None:
         layout = read_layout(pages)
+        self._heading_size = LARGER * layout.body_size
         every = [statement for page in pages for statement in split_statements(page)]
         margins = {each for each in every if layout.is_margin(each.page, each.opening)}
         # A header that a table repeats on each page looks like a running header.
@@ -65,10 +66,20 @@ class Surroundings:
         above, below = self.statements[index : index + 2]
         if above.opening is below.opening:
             return True
-        larger = below.opening.size > above.opening.size and not below.is_finished
         return not (
-            below.opening.bold or larger or below.is_row or (above.is_item and below.is_item)
+            self._is_heading(index + 1)
+            or below.opening.bold
+            or below.is_row
+            or (above.is_item and below.is_item)
         )
+
+    def same_section(self, one: int, other: int) -> bool:
+        first, last = sorted((one, other))
+        return not any(map(self._is_heading, range(first + 1, last + 1)))
+
+    def _is_heading(self, index: int) -> bool:
+        statement = self.statements[index]
+        return statement.opening.size >= self._heading_size and not statement.is_finished
 
     def _runs_on(self, index: int) -> bool:
         """Whether a sentence goes on from this statement into the next."""
@@ -94,12 +105,15 @@ class Surroundings:
         return not above.is_finished and (example or (titled and not below.is_row))
 
     def _end_of_announced(self, index: int) -> int:
+        """Of a long table, just the first row: those that answer are chosen on their merits."""
         last, length = index, 0
         for statement in self.statements[index + 1 :]:
             length += len(statement.text)
             listed = statement.is_row or statement.is_item or statement.opening.mono
-            if last > index and (length > ANNOUNCED or not listed):
+            if last > index and not listed:
                 break
+            if last > index and length > ANNOUNCED:
+                return index + 1 if statement.is_row and not statement.opening.mono else last
             last += 1
         return last
 
