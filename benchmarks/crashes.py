@@ -16,7 +16,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,17 +49,24 @@ def rehearse(pdfs: Sequence[Path], scratch: Path) -> list[Operation]:
 
     def unbroken(before: Path, *arguments: str) -> Operation:
         after = shutil.copytree(before, scratch / f"after-{arguments[0]}")
-        return Operation(arguments, before, after, _run(after, arguments, kill_after=None))
+        return Operation(arguments, before, after, _run(after, arguments, kill_after=None) or 0)
 
     add = unbroken(others, "add", str(pdfs[-1].absolute()))
     remove = unbroken(add.after, "remove", pdfs[-1].name)
     return [add, remove, unbroken(add.after, "reindex", "--pool", "2")]
 
 
-def kill_and_check(operation: Operation, share: float, folder: Path) -> str:
-    """Kill the command `share` of the way through. Says how far it got, or raises on a fault."""
-    shutil.copytree(operation.before, folder)
-    _run(folder, operation.arguments, kill_after=share * operation.seconds)
+def kill(operation: Operation, share: float, folder: Path) -> None:
+    """Leave at `folder` a library whose command was killed `share` of the way through."""
+    seconds: float | None = operation.seconds
+    while seconds is not None:  # A run that ends before its kill sets the pace for another.
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.copytree(operation.before, folder)
+        seconds = _run(folder, operation.arguments, kill_after=share * seconds)
+
+
+def check(operation: Operation, folder: Path) -> str:
+    """How far the killed command had got. Raises on any fault."""
     with _open(operation.before) as old, _open(operation.after) as new, _open(folder) as library:
         before, after = _contents(old), _contents(new)
         _require(not library.doctor(), "doctor found a fault")
@@ -90,8 +97,8 @@ def _open(folder: Path) -> "closing[Library]":
     return closing(Library(Settings(folder=folder)))
 
 
-def _run(folder: Path, arguments: Sequence[str], kill_after: float | None) -> float:
-    """Seconds from the end of the command's imports, during which it touches no library."""
+def _run(folder: Path, arguments: Sequence[str], kill_after: float | None) -> float | None:
+    """The seconds that the command took after its imports, or None if it was killed."""
     with subprocess.Popen(
         [sys.executable, "-c", f"import {__spec__.name} as c; c.victim()", *arguments],
         env=os.environ | {"CMDR_LIBRARY": str(folder)},
@@ -101,12 +108,11 @@ def _run(folder: Path, arguments: Sequence[str], kill_after: float | None) -> fl
         assert process.stdout
         process.stdout.readline()
         started = time.monotonic()
-        if kill_after is not None:
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(kill_after)
+        try:
+            _require(process.wait(kill_after) == 0, f"{arguments[0]} failed")
+        except subprocess.TimeoutExpired:
             process.kill()
-        process.stdout.read()
-    _require(kill_after is not None or not process.returncode, f"{arguments[0]} failed")
+            return None
     return time.monotonic() - started
 
 
@@ -178,7 +184,8 @@ def main() -> None:
         for number in range(given.kills):
             operation, share = operations[number % len(operations)], chance.random()
             print(f"{number + 1}: {operation.arguments[0]} at {share:.0%}", file=sys.stderr)
-            stage = kill_and_check(operation, share, Path(scratch, f"killed-{number}"))
+            kill(operation, share, Path(scratch, "killed"))
+            stage = check(operation, Path(scratch, "killed"))
             outcomes[f"{operation.arguments[0]}, killed {stage}"] += 1
     print(json.dumps({"sound": given.kills, **dict(sorted(outcomes.items()))}, indent=1))
 

@@ -1,13 +1,50 @@
 import random
+import shutil
+import sqlite3
+from contextlib import closing, contextmanager
 
-from benchmarks.crashes import kill_and_check, rehearse
+import pytest
+
+from benchmarks.crashes import Operation, check, kill, rehearse
+from core.indexing import runner, store
+from storage.catalog import Catalog
 
 
-def test_a_kill_at_any_moment_leaves_a_sound_library(pump, make_pdf, tmp_path):
-    pages = (
-        f"Calibrate spectrometer number {n} against the tungsten lamp. " * 15 for n in range(8)
-    )
+@pytest.mark.usefixtures("open_library")
+def test_real_kills_leave_a_sound_library(pump, make_pdf, tmp_path):
+    pages = (f"Calibrate spectrometer {n} against the tungsten lamp. " * 15 for n in range(8))
     chance = random.Random(4)
-    for number, operation in enumerate(rehearse([pump, make_pdf("lab.pdf", *pages)], tmp_path)):
-        reached = kill_and_check(operation, chance.uniform(0.2, 0.8), tmp_path / f"kill-{number}")
-        assert reached in ("before", "queued", "midway", "after")
+    for operation in rehearse([pump, make_pdf("lab.pdf", *pages)], tmp_path):
+        kill(operation, chance.uniform(0.3, 0.9), tmp_path / "killed")
+        assert check(operation, tmp_path / "killed") in ("before", "queued", "midway", "after")
+
+
+@pytest.mark.parametrize("command", ["add", "remove", "reindex"])
+def test_a_crash_on_either_side_of_every_commit(cmdr, command, pump, oven, tmp_path, monkeypatch):
+    """A copy of the folder, taken while nothing else writes, is what a crash would leave."""
+    folder, copies = tmp_path / "library", []
+    cmdr("add", pump, *([oven] if command == "remove" else []))
+    before = shutil.copytree(folder, tmp_path / "before")
+    arguments = (
+        command,
+        *{"add": [oven], "remove": [oven.name], "reindex": ["--pool", 2]}[command],
+    )
+
+    @contextmanager
+    def copying(catalog, write=Catalog.write):
+        with write(catalog) as session:
+            yield session
+            for step in (session.flush, session.commit):
+                step()
+                copies.append(shutil.copytree(folder, tmp_path / f"crash-{len(copies)}"))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Catalog, "write", copying)
+        patch.setattr(runner, "HEARTBEAT_SECONDS", 600)
+        assert cmdr(*arguments).status == 0
+    monkeypatch.setattr(store, "is_running", lambda pid: False)
+    for copy in copies:
+        with closing(sqlite3.connect(copy / "catalog.sqlite")) as connection, connection:
+            connection.execute("UPDATE worker SET heartbeat = 0")
+    stages = {check(Operation(arguments, before, folder, 0), copy) for copy in copies}
+    assert stages >= {"before", "after"}
