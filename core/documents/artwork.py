@@ -24,7 +24,7 @@ NEARLY_WORDLESS = 20
 
 @dataclass(frozen=True)
 class Artwork:
-    """Boxes of what a page draws besides text: pictures, filled shapes and short thin rules."""
+    """Boxes of what a page draws besides text: pictures, shapes and short thin rules."""
 
     pictures: list[Box]
     shapes: list[Box]
@@ -42,7 +42,7 @@ def survey(page: pymupdf.Page) -> Artwork:
             art.rules.append(box)
         elif kind in ("fill-image", "fill-imgmask"):
             art.pictures.append(intersection(box, bounds))
-        elif kind == "fill-path" and min(width, height) > 1.5:
+        elif kind.endswith("-path") and min(width, height) > 1.5:
             art.shapes.append(box)
     return art
 

@@ -23,7 +23,7 @@ HOLLOW = {
 }
 # Cameras claim 72 dpi and screenshots 96 whatever they show; above that it is a scanner's figure.
 MIN_SCAN_DPI = 100
-A4_HEIGHT = 842
+A4_WIDTH = 595
 EPUB_LAYOUT = {"width": 482, "height": 680, "fontsize": 11}
 
 
@@ -96,7 +96,7 @@ def _add_picture(document: pymupdf.Document, image: Image.Image) -> None:
         picture = picture.convert("RGB")
     across, down = (float(dpi) for dpi in image.info.get("dpi", (0, 0)))
     if not (across >= MIN_SCAN_DPI and down > 0):
-        across = down = max(picture.size) * 72 / A4_HEIGHT
+        across = down = min(picture.size) * 72 / A4_WIDTH
     page = document.new_page(width=picture.width * 72 / across, height=picture.height * 72 / down)
     stream = io.BytesIO()
     if image.format in ("JPEG", "MPO") or image.info.get("compression") == "jpeg":

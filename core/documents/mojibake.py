@@ -1,4 +1,4 @@
-"""Spots a text layer that is nonsense. These are only suspicions: OCR has the last word."""
+"""Spots a text layer that is nonsense. OCR then reads the page to settle it."""
 
 import re
 import unicodedata
@@ -10,6 +10,9 @@ from core.documents.characters import UNMAPPED, folded
 MIN_SAMPLE = 40
 MIN_UNMAPPED = 6
 MAX_UNMAPPED_SHARE = 0.3
+# With fewer words broken, OCR's own slips would cost as much as it mends.
+MAX_HOLED_SHARE = 0.04
+MIN_HOLES = 3
 # The vowels and the nine commonest letters. Counting those that are both twice, there is about
 # one for each letter in any language in the Latin alphabet, and 0.6 once letters are swapped.
 COMMON_LETTERS = "aeiouy" + "aeinorstl"
@@ -25,6 +28,7 @@ MIN_EVERYDAY_SHARE = 0.7
 # The national standards list everyday ideographs first, up to these bytes.
 _EVERYDAY = {"gb2312": b"\xd8", "big5": b"\xc7", "shift_jis": b"\x99"}
 
+_HOLE = re.compile(f"[A-Za-z]{UNMAPPED.pattern}+[A-Za-z]")
 _PART_NUMBER = re.compile(r"[A-Za-z-]*\d\d[\w-]*", re.ASCII)
 _ODD = re.compile("[!-/:-@\\[-`{-~\xa1-\u024f\u2010-\u2bff]")
 _NOT_LATIN = re.compile("[\u0370-\u1dff\u1f00-\u1fff\u2e80-\ud7ff\uf900-\ufeff]")
@@ -42,6 +46,12 @@ def looks_garbled(words: Sequence[str]) -> bool:
         return False
     others = _NOT_LATIN.findall(sample)
     return _scattered(others) if len(others) > len(sample) / 4 else _unlike_latin(sample)
+
+
+def has_holes(words: Sequence[str]) -> bool:
+    """Whether many words lack a letter, as when a font's accents or ligatures are unmapped."""
+    holed = sum(not word.isascii() and bool(_HOLE.search(word)) for word in words)
+    return holed >= max(MIN_HOLES, MAX_HOLED_SHARE * len(words))
 
 
 def _unlike_latin(sample: str) -> bool:

@@ -38,7 +38,7 @@ ELONGATED = 1.6
 SIZE_SHARE = 0.75
 SIZE_NOISE = 0.25
 # Grey levels from the paper's that count as ink, and pixels of paper left around the ink.
-INK_CONTRAST = 40
+INK_CONTRAST = 20
 PADDING = 48
 # In ems. A word's edges are only known to half a letter, so a cell's gap must be wide.
 CELL_GAP = 1.6

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # OCR sees a page at 200 dpi, or as if it were A4 where it is smaller, and a huge one reduced.
 OCR_SCALE = 200 / 72
-MIN_OCR_SIDE = 2340
+MIN_OCR_SIDE = 1650
 MAX_OCR_PIXELS = 30_000_000
 # A font's doubtful text was right after all if OCR sees this share of its words.
 MIN_AGREEMENT = 0.3
@@ -67,7 +67,7 @@ def recognise(page: pymupdf.Page) -> Page:
     layer, doubtful = contents.layer, set(contents.layer.doubtful)
     known = [run.box for run in layer.runs if run not in doubtful]
     results = [ocr.recognise(_picture(page, region), known) for region in contents.regions]
-    wrong = _refuted(layer.doubtful, [run for result in results for run in result.runs])
+    wrong = _refuted(layer, [run for result in results for run in result.runs])
     kept = [run for run in layer.runs if run not in wrong]
     confirmed = [run.box for run in doubtful - wrong]
     found = [[r for r in result.runs if not covered(r.box, confirmed, 0.3)] for result in results]
@@ -97,23 +97,24 @@ def _picture(page: pymupdf.Page, region: Box) -> "Picture":
     from core.documents.ocr import Picture
 
     size = page.rect.width, page.rect.height
-    scale = min(max(OCR_SCALE, MIN_OCR_SIDE / max(size)), math.sqrt(MAX_OCR_PIXELS / area(region)))
+    scale = min(max(OCR_SCALE, MIN_OCR_SIDE / min(size)), math.sqrt(MAX_OCR_PIXELS / area(region)))
     pixmap = page.get_pixmap(matrix=pymupdf.Matrix(scale, scale), clip=region)
     rgb = np.frombuffer(pixmap.samples_mv, np.uint8).reshape(pixmap.height, pixmap.width, 3)
     return Picture(rgb[..., ::-1].copy(), (pixmap.x / scale, pixmap.y / scale), scale, size)
 
 
-def _refuted(doubtful: Sequence[Run], recognised: Sequence[Run]) -> set[Run]:
+def _refuted(layer: TextLayer, recognised: Sequence[Run]) -> set[Run]:
     """The runs of each font where OCR reads other words than the layer has."""
     seen = set(_terms(recognised))
     by_font = defaultdict(list)
-    for run in doubtful:
+    for run in layer.doubtful:
         by_font[run.font].append(run)
     wrong: set[Run] = set()
-    for runs in by_font.values():
+    for font, runs in by_font.items():
         terms = _terms(runs)
         legible = _length(recognised) > MIN_AGREEMENT * _length(runs)
-        if legible and sum(term in seen for term in terms) <= MIN_AGREEMENT * len(terms):
+        agrees = sum(term in seen for term in terms) > MIN_AGREEMENT * len(terms)
+        if legible and (font in layer.broken_fonts or not agrees):
             wrong.update(runs)
     return wrong
 

@@ -19,7 +19,9 @@ MAX_RENDER_PIXELS = 24_000_000
 MAX_JPEG_SIDE = 65_000
 JPEG_QUALITY = 88
 
-pymupdf.TOOLS.mupdf_display_errors(False)
+
+def start() -> None:
+    pymupdf.TOOLS.mupdf_display_errors(False)
 
 
 def prepare(source: Path, kind: Kind, target: Path, password: str | None) -> DocumentInfo:

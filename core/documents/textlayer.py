@@ -10,7 +10,7 @@ from typing import Any
 import pymupdf
 
 from core.documents.characters import CJK, RIGHT_TO_LEFT, clean
-from core.documents.mojibake import looks_garbled
+from core.documents.mojibake import has_holes, looks_garbled
 from core.documents.page import Box
 from core.documents.runs import CELL_GAP, WORD_GAP, Run, Word, covered, split_at_gaps, tidy, upright
 
@@ -34,11 +34,13 @@ class TextLayer:
     """`doubtful` runs are set in fonts whose character map seems wrong.
 
     `doubtful_boxes` also cover the text of such fonts that came out as no words at all.
+    `broken_fonts` are those of them that are surely wrong, however much of their text is right.
     """
 
     runs: list[Run]
     doubtful: list[Run]
     doubtful_boxes: list[Box]
+    broken_fonts: set[str]
 
 
 def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
@@ -55,10 +57,13 @@ def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
     boxes = [run.box for run in shown] if hidden else []
     runs = _without_overprints(shown + [run for run in hidden if not covered(run.box, boxes, 0.5)])
     _restore_underscores(runs, rules)
-    garbled = {font for font, words in by_font.items() if looks_garbled([w[4] for w in words])}
+    texts = {font: [word[4] for word in words] for font, words in by_font.items()}
+    broken = {font for font, words in texts.items() if has_holes(words)}
+    garbled = broken | {font for font, words in texts.items() if looks_garbled(words)}
     runs = _turn_vertical(runs, size)
     doubtful = [run for run in runs if run.font in garbled]
-    return TextLayer(runs, doubtful, [word[:4] for font in garbled for word in by_font[font]])
+    boxes = [word[:4] for font in garbled for word in by_font[font]]
+    return TextLayer(runs, doubtful, boxes, broken)
 
 
 def read_comments(page: pymupdf.Page) -> Iterator[Run]:

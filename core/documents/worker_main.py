@@ -22,7 +22,7 @@ def perform(task: str, arguments: tuple[Any, ...]) -> Any:
     except (CmdrError, OSError) as error:
         return error
     except ImportError as error:
-        return CmdrError(f"A part of the PDF reader is missing ({error}). Install cmdr again.")
+        return CmdrError(f"A library that reads PDFs is broken or missing: {error}.")
     except Exception as error:  # noqa: BLE001 - the cause goes to the parent, which shows it
         return WorkerFailure(f"{type(error).__name__}: {ascii(str(error))[1:-1][:200]}")
 
@@ -32,14 +32,17 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # Libraries print, and that must not reach the replies.
     requests = os.fdopen(0, "rb")
-    while requests.peek(1):
+    result = perform("start", ())
+    while True:
+        pickle.dump(result, replies)
+        replies.flush()
+        if not requests.peek(1):
+            return
         task, arguments, seconds = pickle.load(requests)
         # Unlike a Python thread, this timer fires while MuPDF holds the interpreter lock.
         faulthandler.dump_traceback_later(seconds * ORPHAN_MARGIN, exit=True)
         result = perform(task, arguments)
         faulthandler.cancel_dump_traceback_later()
-        pickle.dump(result, replies)
-        replies.flush()
 
 
 if __name__ == "__main__":

@@ -46,22 +46,19 @@ class Worker:
             start_new_session=True,
         )
         self._cause = "the reader crashed"
+        self._started = False
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
     def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> Any:
-        assert self._process.stdin and self._process.stdout
+        if not self._started:
+            self._await_start()
         done = threading.Event()
         threading.Thread(target=self._watch, args=(done, seconds), daemon=True).start()
         try:
-            pickle.dump((task, arguments, seconds), self._process.stdin)
-            self._process.stdin.flush()
-            result = pickle.load(self._process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            self.stop()
-            raise WorkerFailure(self._cause) from None
+            result = self._exchange((task, arguments, seconds))
         finally:
             done.set()
         if isinstance(result, Exception):
@@ -75,6 +72,24 @@ class Worker:
         with suppress(OSError), self._process:
             self.kill()
         self._process.wait()
+
+    def _await_start(self) -> None:
+        """A slow or failed start is no fault of the first page."""
+        if failure := self._exchange(None):
+            self.stop()
+            raise CmdrError(f"The PDF reader could not start ({failure}). Install cmdr again.")
+        self._started = True
+
+    def _exchange(self, request: object) -> Any:
+        assert self._process.stdin and self._process.stdout
+        try:
+            if request:
+                pickle.dump(request, self._process.stdin)
+                self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            self.stop()
+            return WorkerFailure(self._cause)
 
     def _watch(self, done: threading.Event, seconds: float) -> None:
         # Counting ticks, where a clock would also count the hours that a laptop slept.
@@ -138,7 +153,7 @@ class Pool:
             self._busy.add(worker)
         try:
             return worker.call(task, arguments, seconds)
-        except WorkerFailure:
+        except CmdrError:
             self._check_open()  # Closing kills workers, which is no fault of the page.
             raise
         finally:

@@ -188,6 +188,12 @@ def test_an_image_looks_the_same_however_it_is_stored(readers, saved, target, ki
     assert shades == pytest.approx(np.linspace(4, 251, 32), abs=35)
 
 
+def test_a_very_long_screenshot_keeps_its_detail(readers, saved, target):
+    picture = picture_of(write(new_page(400, 5000), pitch=2400), dpi=96)
+    readers.prepare(saved(encoded(picture), "chat.png"), target)
+    assert lines_of(next(readers.recognise(target, [1]))) == list(LINES)
+
+
 def test_a_fax_has_a_page_for_each_frame_at_its_true_shape(readers, saved, target):
     first, *rest = (Image.new("1", (1728, 1078), 1) for _ in range(3))
     options = {"append_images": rest, "compression": "group4", "dpi": (204, 98)}

@@ -74,6 +74,12 @@ def test_a_term_shares_a_block_with_its_description():
     assert paragraphs_of(read(page)) == ["--force" + description, "--quiet" + description]
 
 
+def test_a_paragraph_beside_a_box_is_not_a_table_row():
+    page = write(new_page(440), column(LEFT))
+    write(page, ["Exports by year"], x=260, fontname="hebo")
+    assert paragraphs_of(read(page)) == [LEFT, "Exports by year"]
+
+
 def test_a_currency_sign_stays_with_its_amount():
     page = new_page()
     for x, text in ((40, "Net sales"), (200, "$"), (240, "1,920")):

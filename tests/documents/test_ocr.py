@@ -34,6 +34,7 @@ WRONG_MAPS = {
     "shifted": lambda c: chr(max(ord(c) - 29, 33)),
     "shuffled": lambda c: SHUFFLED.get(c, c),
     "punctuation": lambda c: string.punctuation[ord(c) % 32],
+    "some letters unmapped": lambda c: "\ue000" if c in "lg" else c,
     "accents": lambda c: chr(ord(c) + 127),
     "ideographs": lambda c: chr(0x6000 + 37 * ord(c)),
     "any script": lambda c: chr(0x400 + 29 * ord(c)),
@@ -79,6 +80,13 @@ def test_one_word_on_a_huge_page(fully_read):
     label = picture_of(write(new_page(120, 40), ["Lighthouse"], x=10, y=25))
     page.insert_image((4000, 5000, 4480, 5160), stream=encoded(label))
     assert box_of(fully_read(page), "Lighthouse")[0] == pytest.approx(4040 / 6000, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda v: 255 - v, lambda v: 215 + v * 40 // 255], ids=["negative", "faint"]
+)
+def test_a_scan_that_is_not_black_on_white(fully_read, spoil):
+    assert lines_of(fully_read(scan(picture_of(write(new_page())).point(spoil)))) == list(LINES)
 
 
 def test_a_blank_scan_has_no_words_and_no_problem(fully_read):

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -29,20 +29,24 @@ def endless(saved):
     return saved(document)
 
 
+def is_worker(process):
+    try:
+        return "worker_main" in " ".join(process.cmdline())
+    except psutil.NoSuchProcess:
+        return False
+
+
 def workers_of(process):
-    return [
-        child
-        for child in process.children(recursive=True)
-        if child.status() != psutil.STATUS_ZOMBIE and "worker_main" in " ".join(child.cmdline())
-    ]
+    return list(filter(is_worker, process.children(recursive=True)))
 
 
 def holder_of(path, process):
     """Waits for the worker of `process` that has `path` open."""
     while True:
         for worker in workers_of(process):
-            if any(Path(file.path) == path for file in worker.open_files()):
-                return worker
+            with suppress(psutil.Error):
+                if any(Path(file.path) == path for file in worker.open_files()):
+                    return worker
         time.sleep(0.02)
 
 
@@ -100,12 +104,12 @@ def test_a_missing_page_or_file_is_an_error_not_a_bad_page(readers, saved, tmp_p
 
 
 def test_a_page_that_hangs_costs_that_page(endless):
-    with closing(Readers(page_seconds=3)) as readers, ThreadPoolExecutor() as threads:
+    with closing(Readers(page_seconds=2)) as readers, ThreadPoolExecutor() as threads:
         drawing = threads.submit(readers.render, endless, 2, 100)
         pages = [reading.page for reading in readers.pages(endless, [1, 2, 3])]
         assert [bool(page.text) for page in pages] == [True, False, True]
         assert [page.problem for page in pages][::2] == [None, None]
-        assert "took over 3 s" in pages[1].problem
+        assert "took over 2 s" in pages[1].problem
         with pytest.raises(CmdrError, match="Page 2 could not be drawn"):
             drawing.result()
         assert readers.render(endless, 3, 100)
@@ -133,6 +137,12 @@ def test_a_worker_that_died_while_idle_costs_nothing(readers, saved):
         assert own.render(path, 1, 100)
 
 
+def test_a_reader_that_cannot_start_is_an_error_not_a_bad_page(saved, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONHOME", str(tmp_path))
+    with closing(Readers()) as readers, pytest.raises(CmdrError, match="could not start"):
+        list(readers.pages(saved(numbered(1)), [1]))
+
+
 def test_a_page_that_takes_too_much_memory_is_given_up(endless, monkeypatch):
     monkeypatch.setattr(workers, "MAX_MEMORY", 1 << 20)
     with closing(Readers()) as readers:
@@ -155,7 +165,7 @@ PARENT = """
 import sys
 from pathlib import Path
 from core.documents.readers import Readers
-readers = Readers(page_seconds=4)
+readers = Readers(page_seconds=3)
 readers.render(Path(sys.argv[1]), 1, 100)
 print("pymupdf" in sys.modules, flush=True)
 list(readers.pages(Path(sys.argv[1]), [2]))
@@ -171,7 +181,7 @@ def test_workers_end_when_their_parent_is_killed_even_in_an_endless_page(endless
         for process in {worker.parent() for worker in orphans} - set(orphans):
             process.kill()
     assert len(orphans) >= 2
-    while any(o.is_running() and o.status() != psutil.STATUS_ZOMBIE for o in orphans):
+    while any(map(is_worker, orphans)):
         psutil.wait_procs(orphans, timeout=0.2)
 
 
