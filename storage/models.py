@@ -91,7 +91,7 @@ class Job(SQLModel, table=True):
     An encoding job's `id` names its table of vectors, which marking the job done publishes.
 
     Attributes:
-        after: the stage of the same document that must be done first.
+        after: the stage of the same document that must be done first, as reading always must.
         done, total: pages.
         pace: measured seconds a page.
         worker_id: who holds the lease.

@@ -19,7 +19,8 @@ from storage.models import Document, Generation, Job, Stage, State, Worker
 _earlier = aliased(Job)
 _BLOCKED = select(_earlier.id).where(
     _earlier.document_id == Job.document_id,
-    _earlier.stage == Job.after,
+    _earlier.id != Job.id,
+    or_(_earlier.stage == Job.after, _earlier.stage == Stage.READ),
     _earlier.state != State.DONE,
 )
 _RUNNABLE = (
