@@ -10,9 +10,9 @@ import openai
 from core.answering.endpoint import Endpoint
 from core.errors import CmdrError
 
-# Ends a model that runs on for ever. Counted here because servers disagree on what the limit is
-# called, and charge a model's hidden reasoning to it.
-LONGEST_REPLY = 6000
+# Characters, with room for reasoning. It ends a model that runs on for ever, and is counted here
+# because servers disagree on what their own limit is called.
+LONGEST_REPLY = 16_000
 # How much of a server's own account of an error is shown.
 LONGEST_DETAIL = 200
 
@@ -35,7 +35,7 @@ class Reply:
 
 
 def stream_reply(endpoint: Endpoint, messages: Sequence[Any]) -> Generator[Reply, None, None]:
-    """Yield the reply each time that it grows.
+    """Yield the reply so far, after every chunk from the server.
 
     Closing the generator hangs up. A failure raises `CmdrError`, without the client's exception,
     which holds the request and so the key.

@@ -55,7 +55,8 @@ def choose(around: Surroundings, hit: Hit, query: str, room: int) -> list[Statem
     quoted = [statements[index] for index in sorted(chosen | framing)]
     # The answer names the section anyway.
     titles = [content_terms(title) for title in hit.section]
-    return [each for each in quoted if content_terms(each.text) not in titles] or quoted
+    body = [each for each in quoted if content_terms(each.text) not in titles]
+    return body if any(each.page.number == hit.page for each in body) else quoted
 
 
 def choose_lent(page: Page, link: ContextLink, said: str) -> Statement | None:

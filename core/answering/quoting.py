@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from itertools import groupby
-from textwrap import shorten
+from textwrap import wrap
 from typing import TYPE_CHECKING
 
 from core.answering.answer import Answer, Citation
@@ -129,4 +129,5 @@ class _Draft:
 
 
 def _heading(hit: Hit) -> str:
-    return shorten(hit.section[-1], LONGEST_HEADING, placeholder="…") if hit.section else ""
+    lines = wrap("".join(hit.section[-1:]), LONGEST_HEADING)
+    return f"{lines[0]}…" if len(lines) > 1 else "".join(lines)

@@ -19,8 +19,9 @@ PROSE_WIDTH = 0.5
 
 # A full stop ends a sentence unless it follows an initial, an abbreviation or a list's number.
 _SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Zpv])(?<!\b[a-z]\.[a-z])(?<!\b(?:No|pp|Mr|Ms|Dr|vs|cf|al|Co|St))
+    r"""(?<!\b[A-Zpv])(?<!\b[A-Za-z]\.[a-z])(?<!\b(?:No|pp|Mr|Ms|Dr|vs|cf|al|Co|St))
         (?<!\b(?:Fig|Inc|Mrs|Sec|Vol|Ltd))(?<!^\d)(?<!^\d\d)(?<!\.\.)(?<!\.\ )
+        (?<!^Table\ \d)(?<!^Figure\ \d)
         (?:[.!?][)”’"']*(?=\s+[^\sa-z.]))|[。！？]""",
     re.VERBOSE,
 )

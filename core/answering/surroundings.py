@@ -50,6 +50,7 @@ class Surroundings:
     def lead(self, index: int) -> int | None:
         """A row's header, a list's introduction, a paragraph's term, or what a pronoun means."""
         statement = self.statements[index]
+        found: int | None
         if statement.start > statement.opening.start and (statement.is_row or statement.is_item):
             found = next(i for i, s in enumerate(self.statements) if s.opening is statement.opening)
         elif statement.is_row or statement.is_item:

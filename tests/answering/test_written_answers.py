@@ -141,7 +141,7 @@ def test_closing_hangs_up_even_while_the_model_reasons(ask, mock):
 
 
 def test_a_reply_without_end_is_cut(ask, mock):
-    mock.pieces = itertools.repeat("nut [S1] " * 20)
+    mock.pieces = itertools.repeat("nut " * 100 + "[S1]")
     *_, last = ask()
     assert len(last.text) < 1.1 * LONGEST_REPLY
     assert "stopped before it had finished" in last.notice
