@@ -35,7 +35,7 @@ class Room:
         self.faults, self.requests = [], []
         page.set_default_timeout(PATIENCE_MS)
         page.on("console", lambda said: said.type == "error" and self.faults.append(said.text))
-        page.on("pageerror", lambda error: self.faults.append(error.stack))
+        page.on("pageerror", lambda error: self.faults.append(error.stack or error.message))
         page.on("request", self._note)
         self.question = page.get_by_role("textbox", name="Question", exact=True)
         self.answer = page.locator(".written")
@@ -87,7 +87,9 @@ class Room:
 
     def heat(self, number):
         """Each word under the heatmap as drawn, with its greatest heat."""
-        return self.shows(number).evaluate(HEAT_OF_WORDS)
+        sheet = self.shows(number)
+        expect(sheet.locator(".words")).to_be_attached()
+        return sheet.evaluate(HEAT_OF_WORDS)
 
     def word(self, number, text):
         return self.shows(number).locator(".words span", has_text=re.compile(rf"^{text}\s*$")).first

@@ -122,17 +122,15 @@ def test_both_themes_and_widths_are_accessible(visit, width, scheme):
     expect(room.frame.locator(".marks rect")).to_be_in_viewport()
 
     other = {"light": "dark", "dark": "light"}[scheme]
-    for shown in (scheme, other):
-        expect(room.page.locator("body")).to_have_css("color-scheme", shown)
-        room.check_accessibility()
-        room.button("Library").click()
-        room.check_accessibility()
-        room.button("Library").click()
-        if shown == scheme:
-            room.button("Dark theme").click()
+    expect(room.page.locator("body")).to_have_css("color-scheme", scheme)
+    room.check_accessibility()
+    room.button("Dark theme").click()
+    room.check_accessibility()
+    room.button("Library").click()
     room.page.reload()
-    room.answered()
+    expect(room.card(SAMPLE_NAME)).to_be_visible()
     expect(room.page.locator("body")).to_have_css("color-scheme", other)
+    room.check_accessibility()
 
 
 def test_markup_in_names_pages_and_questions_stays_text(room, served, make_pdf):
@@ -140,7 +138,7 @@ def test_markup_in_names_pages_and_questions_stays_text(room, served, make_pdf):
     name = f"<b>{attack}.pdf"
     alerts = []
     room.page.on("dialog", lambda dialog: (alerts.append(dialog.message), dialog.dismiss()))
-    served.add(make_pdf("odd.pdf", f"Walrus tusks {attack} are ivory."), name=name)
+    served.add(make_pdf("odd.pdf", f"Walrus tusks [1] {attack} are ivory."), name=name)
     served.library.set_collections(name, [attack])
     room.page.reload()
     expect(room.card(name).locator(".tags")).to_have_text(attack)
@@ -148,6 +146,7 @@ def test_markup_in_names_pages_and_questions_stays_text(room, served, make_pdf):
     room.ask(f"walrus tusks {attack}")
     for place in (room.answer, room.hits.first, room.shows(1)):
         expect(place).to_contain_text("<img src=x onerror=alert(1)> ${alert(2)} {{7*7}}")
+    expect(room.answer).to_contain_text("Walrus tusks [1]")
     expect(room.page.locator(".toolbar")).to_contain_text(name)
     expect(room.page).to_have_title(re.compile("walrus tusks <img"))
     assert not alerts

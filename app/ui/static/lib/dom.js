@@ -56,6 +56,10 @@ export function onSubmit(form, action) {
   });
 }
 
+export function afterNextPaint(action) {
+  requestAnimationFrame(() => requestAnimationFrame(action));
+}
+
 export function setOpen(dialog, open) {
   if (!open) dialog.close();
   else if (!dialog.open) dialog.showModal();

@@ -1,6 +1,6 @@
 // A page's picture, words and heatmap: fetched once, kept in memory, and in order of need.
 
-import { getJson, ignoreRefusal, postJson, request } from "./api.js";
+import { getJson, ignoreRefusal, postJson, Refusal, request } from "./api.js";
 import { el } from "./dom.js";
 import { heatLayer } from "./heat.js";
 import { documentNamed, state } from "./state.js";
@@ -37,7 +37,13 @@ export const pictureData = (doc, page, width) =>
 export async function picture(doc, page, width) {
   const src = URL.createObjectURL(await pictureData(doc, page, width));
   const image = el("img", { src, alt: "", draggable: "false" });
-  await image.decode().finally(() => URL.revokeObjectURL(src));
+  try {
+    await image.decode();
+  } catch {
+    throw new Refusal({ detail: "The browser could not draw this page. Zoom out, or reload." });
+  } finally {
+    URL.revokeObjectURL(src);
+  }
   return image;
 }
 

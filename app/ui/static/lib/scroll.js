@@ -1,16 +1,17 @@
 // A document as one long scroll. Only the pages near the one in view exist, however many it has.
 
 import { ignoreRefusal } from "./api.js";
+import { afterNextPaint } from "./dom.js";
 import { overlay } from "./heat.js";
 import { urgently } from "./pages.js";
 import { loadSheet, sharpen } from "./sheet.js";
 import { documentNamed, state, update } from "./state.js";
 
 // Pictures come in steps of this many pixels, so that a small resize reuses them.
-const WIDTH_STEP = 256;
+const WIDTH_STEP = 128;
 const MAX_WIDTH = 4096;
 // Even an ordinary screen shows small print better when the picture is scaled down to it.
-const MIN_DENSITY = 1.5;
+const MIN_DENSITY = 1.3;
 // The hot spot comes to rest this far down the viewer, with what leads up to it above.
 const RESTING_PLACE = 0.4;
 // A viewer narrower than a printed page gives the margins up for larger letters, within reason.
@@ -75,7 +76,7 @@ export class PageScroll {
     this.#applyZoom(sheet);
     this.#scrollTo(sheet, spot.focus);
     this.frame.ariaBusy = this.arriving = false;
-    this.#extend();
+    afterNextPaint(() => this.#extend());
   }
 
   /** Make the pages `zoom` times as wide as the frame, or fit their text given null. */

@@ -1,7 +1,7 @@
 // One page in the viewer: its picture, its heatmap, and invisible words to select and copy.
 
 import { Refusal } from "./api.js";
-import { el } from "./dom.js";
+import { afterNextPaint, el } from "./dom.js";
 import { heatLayer } from "./heat.js";
 import { heatmap, pageText, picture, pictureData } from "./pages.js";
 import { pageName } from "./wording.js";
@@ -31,10 +31,12 @@ export async function loadSheet(doc, page, width) {
   const sheet = el(
     "div",
     { class: "sheet", role: "group", "aria-label": pageName({ page, label }), "data-page": page },
-    drawn && [image, map && heatLayer(map), text && textLayer(text.words, aspect)],
+    drawn && [image, map && heatLayer(map)],
     problem && el("p", { class: "notice" }, problem),
   );
   sheet.style.aspectRatio = aspect;
+  // Hundreds of invisible words take longer to lay out than all the rest.
+  if (drawn && text) afterNextPaint(() => sheet.append(textLayer(text.words, aspect)));
   const measures = {
     drawnWidth: drawn ? width : Infinity,
     textWidth: textWidth(text?.words ?? []),

@@ -7,6 +7,10 @@ import { state, watch } from "../lib/state.js";
 import { count, pageName } from "../lib/wording.js";
 import { say } from "./alerts.js";
 
+// A page may hold "argv[1]" or a reference of its own, which is no citation.
+const QUOTED_MARK = /(?<= )(\[\d+\])$/m;
+const WRITTEN_MARK = /(?<= (?:\[\d+\])*)(\[\d+\])/;
+
 export function mount(panel) {
   const ui = parts(panel);
   ui.stop.addEventListener("click", stop);
@@ -63,16 +67,18 @@ function progressText() {
 /** A quotation's first line, up to a colon, says where it is from. Other lines point elsewhere. */
 function paragraph(text, citations, quoted) {
   const [first, ...rest] = text.split("\n");
-  const prose = (words) => el("p", { class: "wording", dir: "auto" }, cited(words, citations));
-  const aside = (words) => el("p", { class: "aside faint small" }, cited(words, citations));
+  const mark = quoted ? QUOTED_MARK : WRITTEN_MARK;
+  const prose = (words) =>
+    el("p", { class: "wording", dir: "auto" }, cited(words, citations, mark));
+  const aside = (words) => el("p", { class: "aside faint small" }, cited(words, citations, mark));
   if (!quoted || !citations.length) return prose(text);
   return first.endsWith(":") ? el("div", {}, aside(first), prose(rest.join("\n"))) : aside(text);
 }
 
 /** Text in which each `[n]` that stands for a citation is a button. */
-function cited(text, citations) {
-  return text.split(/(\[\d+\])/).map((piece) => {
-    const citation = citations.find(({ number }) => piece === `[${number}]`);
+function cited(text, citations, mark) {
+  return text.split(mark).map((piece, index) => {
+    const citation = index % 2 && citations.find(({ number }) => piece === `[${number}]`);
     if (!citation) return piece;
     const title = `Show source ${citation.number}: ${citation.doc}, ${pageName(citation)}`;
     const onclick = () => openCitation(citation);
