@@ -29,7 +29,7 @@ from core.retrieval.results import SearchOptions
 from core.settings import Settings
 
 QUESTIONS_A_FILE = 40
-# The last third's peak against the middle third's. The first third loads models and libraries.
+# The last third's peak against the middle third's. Allocators settle in the first third.
 ALLOWED_GROWTH = 1.1
 
 
@@ -121,6 +121,8 @@ def soak(pdfs: Sequence[Path], folder: Path, clients: int, seconds: float) -> di
                 sys.exit("The server did not start.")
             time.sleep(0.2)
         server.search(truth.questions[0][0], SearchOptions())
+        for arguments in (("add", pdfs[1]), ("remove", pdfs[1].name)):  # Loads what indexing needs.
+            start_cmdr(folder, *arguments).wait()
         until, memory = time.monotonic() + seconds, []
         with ThreadPoolExecutor(clients + 1) as pool:
             changing = pool.submit(keep_changing, pdfs[1:], truth, folder, until)

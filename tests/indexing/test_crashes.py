@@ -19,6 +19,14 @@ def test_real_kills_leave_a_sound_library(pump, make_pdf, tmp_path):
         assert check(operation, tmp_path / "killed") in ("before", "queued", "midway", "after")
 
 
+def as_after_a_crash(folder):
+    """Ends the worker's leases, and gives what tells this copy from another."""
+    with closing(sqlite3.connect(folder / "catalog.sqlite")) as connection, connection:
+        connection.execute("UPDATE worker SET heartbeat = 0")
+        jobs = tuple(connection.execute("SELECT id, state, done FROM job"))
+    return jobs, frozenset(path.relative_to(folder) for path in folder.glob("*/**/*"))
+
+
 @pytest.mark.parametrize("command", ["add", "remove", "reindex"])
 def test_a_crash_on_either_side_of_every_commit(cmdr, command, pump, oven, tmp_path, monkeypatch):
     """A copy of the folder, taken while nothing else writes, is what a crash would leave."""
@@ -43,8 +51,6 @@ def test_a_crash_on_either_side_of_every_commit(cmdr, command, pump, oven, tmp_p
         patch.setattr(runner, "HEARTBEAT_SECONDS", 600)
         assert cmdr(*arguments).status == 0
     monkeypatch.setattr(store, "is_running", lambda pid: False)
-    for copy in copies:
-        with closing(sqlite3.connect(copy / "catalog.sqlite")) as connection, connection:
-            connection.execute("UPDATE worker SET heartbeat = 0")
-    stages = {check(Operation(arguments, before, folder, 0), copy) for copy in copies}
+    distinct = {as_after_a_crash(copy): copy for copy in copies}.values()
+    stages = {check(Operation(arguments, before, folder, 0), copy) for copy in distinct}
     assert stages >= {"before", "after"}
