@@ -21,7 +21,7 @@ DEFAULT_POOL = 3
 # Sixteen passages in BERT's 512 positions are down to a sentence each.
 MAX_WINDOW = 16
 MAX_POOL = 32
-# ColQwen2's weights and one window's work fit a card sold as 8 GB, with room for the desktop.
+# Indexing peaks at 5.2 GiB, and CUDA itself and the desktop need room: a card sold as 8 GB.
 VISUAL_MEMORY = 7 * GIB
 
 

@@ -24,13 +24,18 @@ class TorchRuntime:
             if dense.bias is not None:
                 layer.bias.data = torch.from_numpy(dense.bias)
             self._projection.append(layer)
-        self._model = torch_models.read_model(AutoModel, checkpoint.folder, dtype=torch.float32)
+        device, dtype = torch_models.best_placement()
+        # On a GPU, SDPA may plan a kernel for each new length, which takes eight passages' time.
+        attention = "eager" if device.type == "cuda" else None
+        self._model = torch_models.read_model(
+            AutoModel, checkpoint.folder, dtype=torch.float32, attn_implementation=attention
+        )
         # Under the name that adapters know it by.
         whole = torch.nn.ModuleDict({"linear": self._projection[0]})
         whole.update({"model": self._model, "rest": torch.nn.ModuleList(self._projection[1:])})
         torch_models.merge_adapter(whole, adapter)
         with torch_models.enough_memory():
-            whole.to(*torch_models.best_placement())
+            whole.to(device, dtype)
 
     @torch.inference_mode()
     def run(self, ids: Sequence[int], attended: int | None = None) -> NDArray[np.float32]:

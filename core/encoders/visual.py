@@ -19,7 +19,7 @@ from core.encoders.vectors import Patches, QueryVectors
 from core.encoders.windows import Window
 
 # Pages in one pass, counting each window's. Larger batches only cost memory.
-BATCH_PAGES = 16
+BATCH_PAGES = 8
 # Enough to resize and normalise images as fast as a large GPU encodes them.
 PREPARING_THREADS = 4
 
@@ -62,9 +62,9 @@ class VisualEncoder:
         self.backbone = backbone
         self.dim = backbone.dim
         self._batch_pages = batch_pages
+        self._cuda = backbone.device.type == "cuda"
         # On a stream of their own, a question's kernels overtake those queued for a document.
-        cuda = backbone.device.type == "cuda"
-        self._query_stream = torch.cuda.Stream(backbone.device, priority=-1) if cuda else None
+        self._query_stream = torch.cuda.Stream(priority=-1) if self._cuda else None
 
     def units(self, source: PageSource, numbers: range, window: int) -> Iterator[Unit]:
         return map(Unit, numbers)
@@ -75,7 +75,9 @@ class VisualEncoder:
         """Rendering, preparing, the model and the caller all work at once, on successive pages."""
         features: dict[int, PageGrid] = {}
         batches = self._batches(list(windows), source)
-        for encoded in map_ahead(partial(self._encode_batch, features), batches, threads=1):
+        for encoded, copied in map_ahead(partial(self._launch, features), batches, threads=1):
+            if copied is not None:
+                copied.synchronize()
             yield from encoded
 
     @torch.inference_mode()
@@ -100,8 +102,14 @@ class VisualEncoder:
             last_read = fresh[-1]
             yield _Batch(batch, dict(islice(prepared, len(fresh))))
 
-    def _encode_batch(self, features: dict[int, PageGrid], batch: "_Batch") -> list[EncodedWindow]:
-        """`features` carries pages from one batch to the next, so that each is seen only once."""
+    def _launch(
+        self, features: dict[int, PageGrid], batch: "_Batch"
+    ) -> tuple[list[EncodedWindow], torch.cuda.Event | None]:
+        """Queue a batch without waiting for it, so that a GPU always has the next one at hand.
+
+        `features` carries pages from one batch to the next, so that each is seen only once.
+        On a GPU, the vectors are filled in only when the event has passed.
+        """
         windows, encoded = batch.windows, list[EncodedWindow]()
         with enough_memory():
             while windows:
@@ -114,7 +122,7 @@ class VisualEncoder:
                     if size == 1:
                         raise
                     self._batch_pages //= 2
-        return encoded
+        return encoded, torch.cuda.current_stream().record_event() if self._cuda else None
 
     @torch.inference_mode()
     def _encode(
@@ -156,5 +164,5 @@ def _with_places(
 ) -> EncodedWindow:
     boxes = [grid_boxes(page.rows, page.columns) for page in pages]
     offsets = np.full(len(vectors), -1, np.int32)
-    patches = Patches(vectors.cpu().numpy(), np.concatenate(boxes), offsets)
+    patches = Patches(vectors.to("cpu", non_blocking=True).numpy(), np.concatenate(boxes), offsets)
     return EncodedWindow(window, patches, [len(own) for own in boxes])
