@@ -33,8 +33,9 @@ export function mountStrip({ strip, bars, cursor }, turnTo, tip) {
     });
   });
 
-  watch(["spot", "page"], () => {
+  watch(["spot", "page", "library"], () => {
     cursor.style.left = `${((state.page - 0.5) / pages()) * 100}%`;
+    strip.hidden = pages() < 2;
     strip.ariaValueMax = pages();
     strip.ariaValueNow = state.page ?? 1;
     strip.ariaValueText = `Page ${state.page} of ${pages()}`;

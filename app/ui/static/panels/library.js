@@ -36,7 +36,7 @@ function draw(ui) {
   ui.totals.textContent = `${count(all.length, "document")} · ${count(pages, "page")}`;
   ui.files.accept = suffixes.join(",");
   ui.sample.hidden = Boolean(documentNamed(sample.doc));
-  drawShelf(ui.shelf, all);
+  drawShelf(ui.shelf, all.toReversed()); // The newest first, where its progress is seen.
   const hasExamples = documentNamed(sample.doc)?.status === "ready";
   if (hasExamples !== ui.examples.hasChildNodes()) {
     fill(ui.examples, hasExamples && examples("Ask the sample manual", sample.questions));

@@ -122,7 +122,7 @@ function mountEndpoint({ endpoint: control }) {
     control.title = endpoint
       ? text
       : "Answers are quoted from the pages. Nothing is sent anywhere.";
-    control.classList.toggle("sending", Boolean(endpoint && !endpoint.local));
+    control.dataset.sends = !endpoint ? "nothing" : endpoint.local ? "here" : "away";
   });
 }
 
