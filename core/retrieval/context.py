@@ -33,6 +33,25 @@ def borrow(
 
 
 @numba.njit(nogil=True, cache=True)
+def lender_ranks(gains: NDArray[np.float32], lenders: NDArray[np.integer]) -> NDArray[np.int64]:
+    """(rows, tokens) for each gain, how many of its row's lenders gave more in all than its own."""
+    rows, tokens = gains.shape
+    ranks = np.zeros((rows, tokens), np.int64)
+    first = np.zeros(tokens, np.int64)  # a lender goes by the first token that it lent
+    for row in range(rows):
+        totals = np.zeros(tokens)
+        for token in range(tokens):
+            first[token] = 0
+            while lenders[row, first[token]] != lenders[row, token]:
+                first[token] += 1
+            totals[first[token]] += gains[row, token]
+        for token in range(tokens):
+            for total in totals:
+                ranks[row, token] += total > totals[first[token]]
+    return ranks
+
+
+@numba.njit(nogil=True, cache=True)
 def _borrow(
     own: NDArray[np.float32],
     matches: NDArray[np.float32],

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from core.documents.page import Box
 from core.retrieval.heatmap import page_patches
+from core.retrieval.lending import Loan
 from core.retrieval.matching import Matching
-from core.retrieval.ranking import Candidate, Loan
+from core.retrieval.ranking import Candidate
 from core.retrieval.results import ContextLink, Highlight, Hit, Passage
 
 PASSAGES, HIGHLIGHTS = 3, 24

@@ -24,7 +24,7 @@ REST = 0.2
 # The name may stand this many segments before the fact, or in its heading, and is then less sure.
 BEFORE, NEARBY = 2, 0.85
 # Each further page that uses a name makes it a little less likely to lead to the same thing.
-FADE = 0.02
+FADE = 0.03
 # Text tied this strongly to a mention goes on about it.
 FOLLOWS = 0.9
 

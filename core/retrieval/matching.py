@@ -1,6 +1,7 @@
 """One volume against one question: how well each page and segment matches each column."""
 
 from functools import cached_property
+from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +12,12 @@ from core.retrieval.maxsim import best_matches
 from core.retrieval.probe import ABSENT, PRESENT, Probe
 from core.retrieval.question import Keyword
 from core.retrieval.shelf import Shelf, Volume
+from core.retrieval.terms import index_terms, phrase
 
 # About what parts a good hit from a poor one: a named page comes first unless it is way off.
 NAMED_PAGE = 0.25
-
-_PLACES = {"cover": 1, "title": 1, "front": 1, "first": 1, "second": 2, "third": 3, "last": 0}
+# Every page borrows this much of a word in the document's name, title or cover.
+TITLE = 0.7
 
 
 class Matching:
@@ -38,19 +40,18 @@ class Matching:
             matches[:, : probe.first_keyword] = np.maximum(scanned, 0)
         for column, sighting in enumerate(probe.keywords, probe.first_keyword):
             matches[np.array(sighting.pages.get(self.volume.key, []), int) - 1, column] = PRESENT
-        return matches
+        return self._with_title(matches)
 
     @cached_property
     def favour(self) -> NDArray[np.float32]:
         """(pages,) What pages gain because the question names them."""
-        favour = np.zeros(self.volume.pages, np.float32)
-        for name in self.probe.question.pages():
-            number = int(name[:6]) if name.isdecimal() else _PLACES[name]
-            favour[number - 1 : number or None] = NAMED_PAGE
-            if name.isdecimal() and number:
-                labelled = np.array(self.structure.page_labels) == name
-                favour[labelled | (self.structure.folios == number)] = NAMED_PAGE
-        return favour
+        count, folios = self.volume.pages, self.structure.folios
+        named = np.zeros(count, bool)
+        for first, last in self.probe.question.pages():
+            # A reader may mean the number in the margin, or the one that a viewer shows.
+            for numbers in (folios, np.arange(1, count + 1), np.arange(-count, 0)):
+                named |= (first <= numbers) & (numbers <= last) & (numbers != 0)
+        return named * np.float32(NAMED_PAGE)
 
     def segments(self, segments: NDArray[np.integer]) -> NDArray[np.float32]:
         """(segments, columns) for some segments, in ascending order."""
@@ -65,7 +66,22 @@ class Matching:
                 sighting.keyword, pages.intersection(sighting.pages.get(self.volume.key, ()))
             )
             matches[np.isin(segments, holders), column] = PRESENT
-        return matches
+        return self._with_title(matches)
+
+    def _with_title(self, matches: NDArray[np.float32]) -> NDArray[np.float32]:
+        """The document's name is the outermost heading: it holds on every page."""
+        return matches + self._titled * np.maximum(PRESENT - matches, 0)
+
+    @cached_property
+    def _titled(self) -> NDArray[np.float32]:
+        """(columns,) `TITLE` for those whose words all name this document, else 0."""
+        volume, probe = self.volume, self.probe
+        terms = set(
+            index_terms(f"{PurePath(volume.name).stem} {volume.title} {self.structure.cover}")
+        )
+        others = [not terms.issuperset(phrase(word.text)) for word in probe.question.words]
+        naming = probe.words.any(axis=1) & ~probe.words[:, others].any(axis=1)
+        return naming * np.float32(TITLE)
 
     def holders(self, keyword: Keyword, pages: set[int]) -> list[int]:
         """The segments of these pages in which the keyword stands."""

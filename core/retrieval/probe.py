@@ -60,6 +60,14 @@ def make_probe(
         if unknown[i] or word.is_identifier:
             wanted = dict.fromkeys(question.keywords(i), KEYWORD_TOKENS) | wanted
     sightings = tuple(sight(shelf, keyword, volumes) for keyword in wanted)
+    # People paste a few words that they remember, without quotation marks.
+    if (
+        len(question.words) > 1
+        and (verbatim := question.verbatim()) not in wanted
+        and (found := sight(shelf, verbatim, volumes)).pages
+    ):
+        wanted[verbatim] = QUOTATION_TOKENS
+        sightings += (found,)
     weights = np.array(
         [1.0] * len(spans) + [wanted[found.keyword] * found.rarity for found in sightings],
         np.float32,

@@ -19,10 +19,17 @@ _DESCRIPTION = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _PAGE = re.compile(
-    r"\b(?:pages?|slides?|p\.)[ (]*(\d+(?:(?:, | and | or )\d+)*)\b"
-    r"|\b(\d+)(?:st|nd|rd|th) (?:page|slide)\b"
+    r"\b(?:pages?|slides?|p\.)[ (]*(\d{1,5}(?:(?:, | and | or |[-–]| to (?:page |slide )?)\d{1,5})*)\b"
+    r"|\b(\d{1,5})(?:st|nd|rd|th) (?:page|slide)\b"
     r"|\b(cover|title|front|first|second|third|last) (?:page|slide)\b",
     re.IGNORECASE,
+)
+_SPAN = re.compile(r"(\d+)(?:(?:[-–]| to \D*)(\d+))?")
+_PLACES = {"cover": 1, "title": 1, "front": 1, "first": 1, "second": 2, "third": 3, "last": -1}
+# "...? Answer in millions." says how to answer, and nothing about where the answer stands.
+_INSTRUCTION = re.compile(
+    r"(?<=[?.])\s*(?:Please |Directly |Just |Only )?"
+    r"(?:Answer|Format|Give|Provide|Reply|Represent|Respond|Return|Round|Write|Your answer)\b[^?]*$"
 )
 
 
@@ -72,21 +79,30 @@ class Question:
             if (terms := phrase(found[0]))
         ]
 
+    def verbatim(self) -> Keyword:
+        """All of it, as one phrase."""
+        return Keyword((phrase(self.text),), tuple(range(len(self.words))))
+
     def description(self) -> tuple[int, int]:
         """The span that picks something out by a fact, which may stand on a far page; or 0, 0."""
         found = _DESCRIPTION.search(self.text)
         return found.span() if found else (0, 0)
 
-    def pages(self) -> list[str]:
-        """The pages that it names: "page 7 and the last slide" gives "7" and "last"."""
-        named = " ".join("".join(found) for found in _PAGE.findall(self.text)).lower()
-        return [page for page in re.findall(r"\w+", named) if page not in FUNCTION_WORDS]
+    def pages(self) -> list[tuple[int, int]]:
+        """The runs of pages that it names: "pages 7-9 or the last slide" gives (7, 9), (-1, -1)."""
+        runs = []
+        for numbers, ordinal, place in _PAGE.findall(self.text):
+            runs += [(int(a), int(b or a)) for a, b in _SPAN.findall(numbers + ordinal)]
+            if place:
+                runs.append((_PLACES[place.lower()],) * 2)
+        return runs
 
     def words_within(self, start: int, end: int) -> list[int]:
         return [i for i, word in enumerate(self.words) if word.start < end and start < word.end]
 
 
 def read_question(text: str) -> Question:
+    text = _INSTRUCTION.sub("", text)
     every = [Word(_POSSESSIVE.sub("", found[0]), *found.span()) for found in _WORD.finditer(text)]
     # "IT" and "US" are names, but "I" and "A" are not.
     content = [

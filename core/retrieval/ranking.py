@@ -1,30 +1,26 @@
 """Two-stage scoring: whole pages pick the candidates, and their segments rank them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.retrieval.context import NO_TIE, borrow
+from core.retrieval.context import borrow
 from core.retrieval.hops import Hop, find_hops
+from core.retrieval.lending import Lending, Loan, lend
 from core.retrieval.matching import Matching
+from core.retrieval.probe import Probe
 from core.retrieval.structure.segments import Kind
-from core.retrieval.structure.ties import Ties, gather, weave
+from core.retrieval.structure.ties import gather
 
 # Pages that get segment scoring, beyond the number of hits wanted.
 CANDIDATES = 40
 # Contents, index and margins name everything and say nothing.
 SIGNPOST = 0.8
-
-
-@dataclass(frozen=True)
-class Loan:
-    """What one segment lent to a candidate's best segment: `gains` for each column, weighted."""
-
-    segment: int
-    reason: str
-    gains: NDArray[np.float32]
+# A segment that holds every word needs no context, and must not lose to the text after it, which
+# borrows all of its matches. It gains this share of how far its weakest word is from unmatched.
+WHOLE, UNMATCHED = 0.2, 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +42,7 @@ class Candidate:
 
 
 def page_scores(matching: Matching, context: bool) -> NDArray[np.float32]:
-    """The first stage. Hops aside, no segment of a page scores more than this."""
+    """The first stage. A page matches each column as well as its best segment does."""
     matches, structure = matching.pages, matching.structure
     if context:
         matches = matches + borrow(matches, matches, structure.page_ties)[0]
@@ -79,38 +75,26 @@ def score_pages(
     """The second stage, on these pages, in ascending order, and on their lenders only."""
     structure, probe = matching.structure, matching.probe
     rows, borders = gather(structure.page_borders, pages - 1)
-    ties = structure.ties.of(rows) if context else weave(len(rows), [])[0]
-    leaps, names = weave(len(rows), (b for hop in hops for b in hop.bundles(rows, ties)))
-    needed = np.unique(np.concatenate([rows, ties.lenders, leaps.lenders]))
-    matches = matching.segments(needed)
-    own = matches[np.searchsorted(needed, rows)]
-    (gains, sources), (leap_gains, leap_sources) = (
-        borrow(own, matches, replace(t, lenders=np.searchsorted(needed, t.lenders).astype("i4")))
-        for t in (ties, leaps)
-    )
-    leapt = probe.describing & (leap_gains > gains)
-    gains = np.where(leapt, leap_gains, gains) * probe.weights
-    own *= probe.weights
-    sources[leapt], leap_sources[~leapt] = NO_TIE, NO_TIE
-    scores = (own + gains).sum(axis=1)
+    lending = lend(matching, rows, hops) if context else Lending.none(matching.segments(rows))
+    own, gains = lending.own * probe.weights, lending.gains * probe.weights
+    whole = WHOLE * np.maximum(_weakest_word(lending.own, probe) - UNMATCHED, 0)
+    scores = (own + gains).sum(axis=1) + whole
     scores[structure.segments["kind"][rows] >= Kind.MARGIN] *= SIGNPOST
     candidates = []
     for page, first, last in zip(pages.tolist(), borders[:-1], borders[1:], strict=True):
         order = first + np.argsort(-scores[first:last], kind="stable")
         best = order[0]
-        loans = _loans(ties, structure.reasons, sources[best], gains[best])
-        loans += _loans(leaps, names, leap_sources[best], gains[best])
-        loans.sort(key=lambda loan: -loan.gains.sum())
         score = float(scores[best] + matching.favour[page - 1])
-        segments = tuple(rows[order].tolist())
-        candidates.append(Candidate(matching, page, score, segments, own[best], tuple(loans)))
+        loans = lending.loans(best, probe.weights)
+        candidates.append(
+            Candidate(matching, page, score, tuple(rows[order].tolist()), own[best], loans)
+        )
     return candidates
 
 
-def _loans(
-    ties: Ties, reasons: list[str], sources: NDArray[np.int64], gains: NDArray[np.float32]
-) -> list[Loan]:
-    return [
-        Loan(int(ties.lenders[tie]), reasons[ties.reasons[tie]], gains * (sources == tie))
-        for tie in sorted(set(sources.tolist()) - {NO_TIE})
-    ]
+def _weakest_word(matches: NDArray[np.float32], probe: Probe) -> NDArray[np.float32]:
+    """(segments,) the match of the word that each segment matches least."""
+    shares = probe.words * probe.weights[:, None]
+    shares = shares[:, shares.any(axis=0)]
+    by_word = matches @ (shares / shares.sum(axis=0))
+    return by_word.min(axis=1) if by_word.size else np.zeros(len(matches), np.float32)

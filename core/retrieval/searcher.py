@@ -49,7 +49,7 @@ class Searcher:
         if not matchings:
             best = []
         elif options.plain:
-            best = self._plain(matchings, self._encode(encoder, query), options.k)
+            best = self._plain(matchings, self._encode(encoder, question.text), options.k)
         else:
             best = second_look(rank(matchings, options.k, options.context))[: options.k]
         waiting = [volume.name for volume in volumes if volume.index is None]

@@ -3,47 +3,41 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
+from core.encoders.reranker import load_reranker
 from core.retrieval.ranking import Candidate
+from core.retrieval.structure.segments import Kind
 
-DEPTH = 10
-SAY = 0.0
-VARIANT = 0
-RERANKER = None
+# Each candidate read costs about 10 ms on a laptop; deeper ones seldom come up.
+DEPTH = 8
+# Score gained for each logit. The reranker settles close calls: left to itself it prefers the page
+# that repeats the question to the page that answers it.
+SAY = 0.004
+# Logits run from about here, for a passage on another subject, up to +11.
+UNRELATED = -11.5
+HEADINGS, LENDERS = 2, 2
+# Bounds the time that a very long question takes.
+QUESTION_CHARS = 400
 
 
 def second_look(candidates: Sequence[Candidate]) -> list[Candidate]:
-    top = candidates[:DEPTH]
-    if not SAY:
+    """The candidates in their new order. Scores only rise, so the unread ones stay below."""
+    best = candidates[:DEPTH]
+    probe = best[0].matching.probe
+    if probe.foreign:
         return list(candidates)
-    logits = RERANKER.score(top[0].matching.probe.question.text, [_reading(c) for c in top])
-    logits = logits - logits.min()
-    moved = [replace(c, score=c.score + SAY * float(l)) for c, l in zip(top, logits)]
-    return sorted(moved, key=lambda c: -c.score) + list(candidates[DEPTH:])
+    readings = [_reading(candidate) for candidate in best]
+    logits = load_reranker().score(probe.question.text[:QUESTION_CHARS], readings).tolist()
+    moved = [
+        replace(candidate, score=candidate.score + SAY * max(logit - UNRELATED, 0))
+        for candidate, logit in zip(best, logits, strict=True)
+    ]
+    return [*sorted(moved, key=lambda candidate: -candidate.score), *candidates[DEPTH:]]
 
 
 def _reading(candidate: Candidate) -> str:
+    """The best segment, after its headings and what it borrowed most from."""
     matching, best = candidate.matching, candidate.segments[0]
-    structure = matching.structure
-    own = {i for i in (best - 1, best, best + 1) if i in candidate.segments}
-    lenders = [
-        loan.segment
-        for loan in candidate.loans
-        if loan.segment not in own and structure.segments["kind"][loan.segment] != 1
-    ]
-    if VARIANT == 0:
-        lenders = []
-    elif VARIANT == 1:
-        lenders = lenders[:1]
-    elif VARIANT == 2:
-        lenders = lenders[:2]
-        own = {best}
-    elif VARIANT == 3:
-        lenders = lenders[:1]
-        own = set(candidate.segments[:3])
-    parts = [
-        *structure.section_path(best)[-2:],
-        *(matching.text(i) for i in sorted(lenders) + sorted(own)),
-    ]
-    return " ".join(" ".join(parts).split())
+    kinds = matching.structure.segments["kind"]
+    lenders = [loan.segment for loan in candidate.loans if kinds[loan.segment] != Kind.HEADING]
+    texts = [matching.text(segment) for segment in (*sorted(lenders[:LENDERS]), best)]
+    return " ".join(" ".join((*matching.structure.section_path(best)[-HEADINGS:], *texts)).split())

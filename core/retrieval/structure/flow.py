@@ -11,6 +11,8 @@ from core.retrieval.structure.ties import Bundle
 # Earlier text sets the subject and fades slowly. Later text seldom does, and fades fast.
 BACK, BACK_FADE, BACK_REACH = 1.0, 0.97, 36
 AHEAD, AHEAD_FADE, AHEAD_REACH = 0.6, 0.93, 12
+# The start of a broken sentence, row or item needs its end almost as much as the reverse.
+CONTINUES = 0.9
 # What is left of a tie that passes a heading into a subsection, or into the next section.
 INTO_SUBSECTION, INTO_NEXT_SECTION = 0.9, 0.5
 # A heading holds for all of its section; outer headings, and a section's first lines, say less.
@@ -24,6 +26,8 @@ RUN_GAP = 2
 NOTE = 0.7
 # A running header names the section, but on every page alike.
 MARGIN = 0.7
+# A reader takes in a page at once, headings or none: a chart's labels, a form, a slide.
+SAME_PAGE = 0.7
 
 
 def near_ties(segments: Sequence[Segment], sections: Sequence[Section]) -> Iterator[Bundle]:
@@ -48,7 +52,7 @@ def _page_breaks(segments: Sequence[Segment], flow: list[int]) -> Iterator[Bundl
             continue
         else:
             reason = "sentence continues"
-        yield Bundle([after, before], [before, after], [BACK, AHEAD], reason)
+        yield Bundle([after, before], [before, after], [BACK, CONTINUES], reason)
 
 
 def _headings(
@@ -102,9 +106,10 @@ def _page_furniture(segments: Sequence[Segment]) -> Iterator[Bundle]:
         kinds = np.array([segments[i].kind for i in on_page])
         text, notes = on_page[kinds <= Kind.ITEMS][:, None], on_page[kinds == Kind.FOOTNOTE]
         yield Bundle(text, on_page[kinds == Kind.MARGIN], MARGIN, "running header")
+        yield Bundle(notes[1:], notes[:-1], BACK, "footnote")
         yield Bundle(text, notes, NOTE, "footnote")
         yield Bundle(notes, text, NOTE, "text of the footnote")
-        yield Bundle(notes[1:], notes[:-1], BACK, "footnote")
+        yield Bundle(text, text.T, SAME_PAGE, "same page")
 
 
 def _distance(

@@ -14,6 +14,8 @@ MOST_LINES = 3
 
 _LABELS = {"note", "notes", "warning", "caution", "important", "tip", "danger", "notice", "example"}
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
+# What the page may print before an outline's title: "Appendix B", "IV."
+_PREFIX = re.compile(r"(?:appendix|annex|chapter|part|section|item|note)?(?:.?|[ivx]+)")
 _NUMBER = re.compile(r"(?:\d+|[A-Z])(?:\.\d+)*\.?\s")
 
 
@@ -62,8 +64,7 @@ def _place(
     for first in range(len(lines) if wanted else 0):
         for count in range(1, MOST_LINES + 1):
             printed = _letters("".join(texts[first : first + count]))
-            # The page may add a word before the title, as in "Appendix B".
-            if printed.endswith(wanted) and len(printed) <= len(wanted) + 10:
+            if printed.endswith(wanted) and _PREFIX.fullmatch(printed.removesuffix(wanted)):
                 if taken.isdisjoint(range(first, first + count)):
                     away = 0 if entry.top is None else abs(lines[first].box[1] - entry.top)
                     found.append((round(away, 1), -lines[first].size, count, first))

@@ -87,8 +87,11 @@ def read_layout(pages: Iterable[Page]) -> Layout:
     seen = Counter(mark for on_page in marks for mark in on_page)
     repeated = frozenset(mark for mark, times in seen.items() if times >= REPEATS)
     folios = tuple(
-        max((number + mark for mark, _ in on_page & repeated if isinstance(mark, int)), default=0)
-        for number, on_page in enumerate(marks, 1)
+        max(
+            (number + mark for mark, _ in on_page & repeated if isinstance(mark, int)),
+            default=int(label) if _FOLIO.fullmatch(label) else 0,
+        )
+        for number, (label, on_page) in enumerate(zip(labels, marks, strict=True), 1)
     )
     return Layout(tuple(labels), folios, max(sizes, key=sizes.__getitem__, default=0.0), repeated)
 

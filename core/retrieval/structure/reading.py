@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, takewhile
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.documents.page import OutlineEntry, Page
+from core.retrieval.structure.definitions import definition_ties, find_definitions
 from core.retrieval.structure.flow import near_ties
 from core.retrieval.structure.layout import read_layout
 from core.retrieval.structure.names import Names, find_names
-from core.retrieval.structure.references import far_ties
-from core.retrieval.structure.segments import Kind, cut_document
+from core.retrieval.structure.references import reference_ties
+from core.retrieval.structure.segments import Kind, Segment, cut_document
 from core.retrieval.structure.ties import Ties, strongest, weave
+
+# A cover names the maker, the product and the kind of document.
+COVER_HEADINGS = 3
 
 SEGMENT = np.dtype(
     [
@@ -35,7 +39,9 @@ class Structure:
         segments: a record of type `SEGMENT` each, in page order.
         page_borders: (pages + 1,) page p has segments `page_borders[p - 1]` up to `[p]`.
         page_ties: for two pages, the strongest tie between their segments.
+        clues: for the reason of each definition, the terms of its meaning.
         titles, parents: of each section.
+        cover: the first page's headings, or its first words.
         signposts: (pages,) which are contents or index.
         page_labels: each page's label.
         folios: the number printed in each page's margin, or 0.
@@ -46,9 +52,11 @@ class Structure:
     ties: Ties
     page_ties: Ties
     reasons: list[str]
+    clues: dict[str, list[str]]
     names: Names
     titles: list[str]
     parents: list[int]
+    cover: str
     signposts: NDArray[np.bool_]
     page_labels: list[str]
     folios: NDArray[np.int32]
@@ -71,7 +79,12 @@ def read_structure(
     records = np.array(
         [(s.page, s.start, s.end, s.kind, s.section, s.box) for s in segments], SEGMENT
     )
-    bundles = chain(near_ties(segments, sections), far_ties(segments, sections))
+    definitions = find_definitions(segments)
+    bundles = chain(
+        near_ties(segments, sections),
+        definition_ties(segments, definitions),
+        reference_ties(segments, sections),
+    )
     ties, reasons = weave(len(segments), bundles)
     rows = records["page"] - 1
     count = len(layout.labels)
@@ -83,10 +96,18 @@ def read_structure(
             count, rows[ties.borrowers()], rows[ties.lenders], ties.weights, ties.reasons
         ),
         reasons=reasons,
+        clues={d.reason: d.clues for d in reversed(definitions)},
         names=find_names(segments),
         titles=[section.title for section in sections],
         parents=[section.parent for section in sections],
+        cover=_cover(segments),
         signposts=np.isin(np.arange(count), rows[records["kind"] == Kind.CONTENTS]),
         folios=np.array(layout.folios, np.int32),
         page_labels=list(layout.labels),
     )
+
+
+def _cover(segments: Sequence[Segment]) -> str:
+    first = list(takewhile(lambda segment: segment.page == 1, segments))
+    headings = [segment for segment in first if segment.kind == Kind.HEADING]
+    return " ".join(segment.text for segment in headings[:COVER_HEADINGS] or first[:1])

@@ -8,13 +8,15 @@ from enum import IntEnum
 from itertools import groupby, pairwise
 
 from core.documents.page import Box, Line, Link, OutlineEntry, Page
-from core.retrieval.structure.headings import Heading, find_headings
+from core.retrieval.structure.headings import BY_TYPE, Heading, find_headings
 from core.retrieval.structure.layout import Layout
 
 # About two sentences: short enough to be about one thing, long enough to say it.
 SEGMENT_WORDS = 36
 
 SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\d\s.])|(?<=[。！？])")
+# Scanners and converters bookmark every page, which says nothing about sections.
+_PAGE_BOOKMARK = re.compile(r"(?:page|slide|scan|image)?[\W_\d]*", re.IGNORECASE)
 _ITEM = re.compile(r"[•◦▪●■‣∙·*–—-]\s|\(?(?:\d{1,2}|[a-z])[.)]\s")
 
 
@@ -68,7 +70,8 @@ def cut_document(
     """Segments in reading order, at least one for every page, and the tree of sections."""
     entries = defaultdict(list)
     for entry in outline:
-        entries[entry.page].append(entry)
+        if not _PAGE_BOOKMARK.fullmatch(entry.title):
+            entries[entry.page].append(entry)
     segments: list[Segment] = []
     sections = [Section("", 0, -1, 0)]
     for page in pages:
@@ -76,9 +79,16 @@ def cut_document(
         for kind, lines, heading in _runs(page, entries[page.number], layout):
             if heading:
                 parent = len(sections) - 1
-                while parent and sections[parent].level >= heading.level:
+                level = heading.level
+                if (
+                    level >= BY_TYPE
+                    and len(segments) > before
+                    and segments[-1].kind == Kind.HEADING
+                ):
+                    level = max(level, sections[parent].level + 1)  # a subtitle
+                while parent and sections[parent].level >= level:
                     parent = sections[parent].parent
-                sections.append(Section(heading.title, heading.level, parent, len(segments)))
+                sections.append(Section(heading.title, level, parent, len(segments)))
             for start, end in _pack(page, lines, kind):
                 first = next(line for line in lines if line.end > start)
                 segments.append(_segment(page, start, end, kind, first, len(sections) - 1))
