@@ -16,7 +16,6 @@ RUN_GAP = 3
 # A share of the page's width. Less than this is a ragged margin, not an indent.
 INDENT = 0.015
 
-_COLONS = (":", "：")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _PRONOUN = re.compile(r"(?:It|Its|They|Their|This|These|Otherwise)\b")
 
@@ -61,18 +60,15 @@ class Surroundings:
         return found if fits else None
 
     def goes_on(self, index: int) -> bool:
-        """Whether the next statement is on the same subject: no heading, row or sibling item."""
+        """Whether the next statement is on the same subject: no heading, term, row or sibling."""
         if index + 1 == len(self.statements):
             return False
         above, below = self.statements[index : index + 2]
         if above.opening is below.opening:
             return True
-        return not (
-            self._is_heading(index + 1)
-            or below.opening.bold
-            or below.is_row
-            or (above.is_item and below.is_item)
-        )
+        term = not below.is_finished and _is_indented(above, below)
+        titled = term or below.opening.bold or self._is_heading(index + 1)
+        return not (titled or below.is_row or (above.is_item and below.is_item))
 
     def same_section(self, one: int, other: int) -> bool:
         first, last = sorted((one, other))
@@ -87,23 +83,25 @@ class Surroundings:
         if not 0 <= index < len(self.statements) - 1:
             return False
         above, below = self.statements[index : index + 2]
-        if above.is_finished or above.text.endswith(_COLONS) or above.opening is below.opening:
+        if above.is_finished or _introduces(above) or above.opening is below.opening:
             return False
         if below.is_row or below.is_item or above.opening.bold or below.opening.bold:
             return False
         turned = above.page is not below.page and not (above.opening.mono or below.opening.mono)
-        return turned or (below.text[0].islower() and below.is_finished)
+        comma = above.text.endswith((",", "，", "、"))
+        return turned or comma or (below.text[0].islower() and below.is_finished)
 
     def _announces(self, index: int) -> bool:
         """Whether the statement is an introduction, a heading, a term or an unfinished command."""
         if index + 1 == len(self.statements):
             return False
         above, below = self.statements[index : index + 2]
-        if above.text.endswith((*_COLONS, "\\")):
+        if _introduces(above) or above.text.endswith("\\"):
             return True
-        titled = above.opening.bold or below.opening.box[0] > above.opening.box[0] + INDENT
+        titled = above.opening.bold or _is_indented(below, above)
         example = below.opening.mono and not above.opening.mono
-        return not above.is_finished and (example or (titled and not below.is_row))
+        leads = example or self._is_heading(index) or (titled and not below.is_row)
+        return leads and not above.is_finished
 
     def _end_of_announced(self, index: int) -> int:
         """Of a long table, just the first row: those that answer are chosen on their merits."""
@@ -128,29 +126,36 @@ class Surroundings:
                 first = above
                 if rows and statement.opening.bold and not _has_figures(statement):
                     return above
-            elif (
-                statement.text.endswith(_COLONS)
-                or statement.opening.bold
-                or first - above > RUN_GAP
-            ):
+            elif _introduces(statement) or statement.opening.bold or first - above > RUN_GAP:
                 break
         if first == 0 and self.statements[0].page.number > 1:
             return None  # It may have begun before these pages.
-        head = self.statements[first]
-        dated = _YEAR.search(head.text) and not _has_figures(head)
-        if rows and first < index and (dated or _is_plain_header(head)):
+        if rows and first < index and _heads(self.statements[first], self.statements[index]):
             return first
-        return first - 1 if first and self.statements[first - 1].text.endswith(_COLONS) else None
+        return first - 1 if first and _introduces(self.statements[first - 1]) else None
 
     def _term(self, index: int) -> int | None:
         """The label that the statement's paragraph is indented under."""
-        left = self.statements[index].opening.box[0] - INDENT
         for above in reversed(range(index)):
             term = self.statements[above]
-            if term.opening.box[0] < left and term.start == term.opening.start:
+            if _is_indented(self.statements[index], term) and term.start == term.opening.start:
                 label = not term.is_row and term.end == term.opening.end and not term.is_finished
-                return above if label or len(term.cells) == 2 else None
+                return above if label or (len(term.cells) == 2 and term.is_finished) else None
         return None
+
+
+def _is_indented(inner: Statement, outer: Statement) -> bool:
+    return inner.opening.box[0] > outer.opening.box[0] + INDENT
+
+
+def _introduces(statement: Statement) -> bool:
+    return statement.text.endswith((":", "："))
+
+
+def _heads(first: Statement, row: Statement) -> bool:
+    """Whether a table's first row, though not bold, is a header: of years, or of words."""
+    dated = _YEAR.search(first.text) and not _has_figures(first)
+    return bool(dated) or (_is_plain_header(first) and len(row.cells) > 2)
 
 
 def _has_figures(row: Statement) -> bool:
