@@ -14,14 +14,13 @@ from core.indexing import generations, leases, names
 from core.indexing.processes import live_workers
 from core.indexing.shelf import CatalogShelf, volumes
 from core.indexing.store import Store
+from core.retrieval.judging import listed
 from core.retrieval.results import SearchOptions, SearchResult
 from core.retrieval.searcher import Searcher
 from core.retrieval.shelf import Volume
 from core.settings import MAX_HITS, MAX_QUESTION_CHARS
 from storage.models import Document, Job, State
 
-# A notice names this many documents and counts the rest.
-_NAMED = 3
 _RESUME = "`cmdr retry` finishes what is not fully indexed."
 
 Result = TypeVar("Result")
@@ -125,8 +124,7 @@ class Searching:
                 leases.hurry(session, [document.key for document in scope])
         notices = []
         if unread := [document.name for document in scope if document.key not in readable]:
-            more = f" and {len(unread) - _NAMED} more" if len(unread) > _NAMED else ""
-            notices.append(f"Not searched, until read: {', '.join(unread[:_NAMED])}{more}.")
+            notices.append(f"Not searched, until read: {listed(unread)}.")
         return (*notices, _RESUME) if scope and idle else tuple(notices)
 
 

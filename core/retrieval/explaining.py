@@ -13,8 +13,9 @@ from core.retrieval.ranking import Candidate
 from core.retrieval.results import ContextLink, Highlight, Hit, Passage
 
 PASSAGES, HIGHLIGHTS = 3, 24
-# A page has lent a word when it gave this share of what the word could score; less is noise.
-LENT = 0.08
+# A page has lent a word when it gave this share of what the word could score, and brought it
+# up to this share; less is noise.
+LENT, MATCHED = 0.08, 0.33
 # A warm patch outside the best passage counts this much towards the highlights.
 ELSEWHERE = 0.6
 
@@ -33,13 +34,13 @@ def explain(candidate: Candidate) -> Hit:
         doc=matching.volume.name,
         page=page,
         label=structure.page_labels[page - 1],
-        score=round(candidate.score, 4),
+        score=round(min(candidate.score, 1), 4),
         snippet=" ".join(passages[0].text.split()),
         section=structure.section_path(candidate.segments[0]),
         passages=tuple(passage for passage in passages if passage.text),
         shares=_shares(matching, own),
         highlights=_highlights(matching, page, passages[0].box),
-        context=_chain(matching, page, loans, range(first, last + 1)),
+        context=_chain(matching, page, own, loans, range(first, last + 1)),
         window=(first, last),
     )
 
@@ -66,17 +67,22 @@ def _highlights(matching: Matching, page: int, passage: Box) -> tuple[Highlight,
 
 
 def _chain(
-    matching: Matching, page: int, loans: dict[int, list[Loan]], window: range
+    matching: Matching,
+    page: int,
+    own: NDArray[np.floating],
+    loans: dict[int, list[Loan]],
+    window: range,
 ) -> tuple[ContextLink, ...]:
     probe, labels = matching.probe, matching.structure.page_labels
     most = probe.weights @ probe.words
+    held = own @ probe.words
     links = {}
     for lender, lent in loans.items():
         shares = _shares(matching, np.sum([loan.gains for loan in lent], axis=0))
         words = [
             word.text
-            for word, share, full in zip(probe.question.words, shares, most, strict=True)
-            if share > LENT * full
+            for word, share, had, full in zip(probe.question.words, shares, held, most, strict=True)
+            if share > LENT * full and had + share > MATCHED * full
         ]
         if words:
             passage = _passage(matching, lent[0].segment)

@@ -7,12 +7,15 @@ from core.retrieval.matching import Matching
 from core.retrieval.maxsim import best_matches
 from core.retrieval.results import Patch
 
-# Heat starts at this share of the question's best match in the document; below it lies noise.
+# Heat starts at this share of the word's best match in the document; below it lies noise.
 COLD = 0.5
 # The best match is taken to be at least this, so that a document that matches nothing stays cool.
 LEAST_BEST = 0.5
 # For the whole question, a word that most pages match still keeps this much of its heat.
 COMMON = 0.5
+# Pooling blurs words together: the word itself has at least this heat, and others pooled with it
+# keep this share of theirs.
+ITSELF, POOLED_WITH = 0.7, 0.3
 
 
 def page_patches(matching: Matching, page: int) -> list[Patch]:
@@ -41,17 +44,23 @@ def page_patches(matching: Matching, page: int) -> list[Patch]:
 def _token_heat(matching: Matching, page: int) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     """Boxes (patches, 4) and heat (patches, words). A patch has its pooled vector's heat."""
     probe = matching.probe
-    heat = np.zeros((0, probe.words.shape[1]))
     if not (probe.tokens and matching.scannable):
-        return np.zeros((0, 4)), heat
+        return np.zeros((0, 4)), np.zeros((0, probe.words.shape[1]))
     vectors, patches = matching.scannable.of_page(page)
     similarities = best_matches(probe.tokens, vectors, np.arange(len(vectors.codes) + 1))
-    owners = probe.words[: probe.first_keyword] > 0
-    best = matching.pages[:, : probe.first_keyword][:, owners.any(axis=1)].max(initial=LEAST_BEST)
-    heat = np.zeros((len(similarities), owners.shape[1]))
-    for word, tokens in enumerate(owners.T):
-        heat[:, word] = similarities[:, tokens].max(axis=1, initial=0)
-    return patches["box"], np.clip((heat / best - COLD) / (1 - COLD), 0, 1)[patches["member"]]
+    text, members = matching.texts[page], patches["member"]
+    heat = np.zeros((len(patches), probe.words.shape[1]))
+    for word, shares in enumerate(probe.words[: probe.first_keyword].T):
+        tokens = np.flatnonzero(shares)
+        best = matching.scan[:, tokens].max(initial=LEAST_BEST)
+        found = similarities[:, tokens].max(axis=1, initial=0)[members]
+        heat[:, word] = np.clip((found / best - COLD) / (1 - COLD), 0, 1)
+        # Where a pooled vector holds the word itself, the match is that member's.
+        boxes = text.page.boxes[text.words_of(probe.question.keywords(word))].astype(np.float16)
+        itself = np.isclose(patches["box"][:, None], boxes, atol=1e-3).all(axis=2).any(axis=1)
+        heat[np.isin(members, members[itself]) & ~itself, word] *= POOLED_WITH
+        heat[itself, word] = np.maximum(heat[itself, word], ITSELF)
+    return patches["box"], heat
 
 
 def _keyword_heat(
@@ -60,8 +69,7 @@ def _keyword_heat(
     text = matching.texts[page]
     heat = np.zeros((len(text.page.boxes), matching.probe.words.shape[1]))
     for sighting in matching.probe.keywords:
-        for start, end in text.find(sighting.keyword):
-            heat[text.page.words_in(start, end), list(sighting.keyword.words)] = 1
+        heat[np.ix_(text.words_of([sighting.keyword]), sighting.keyword.words)] = 1
     return text.page.boxes, heat
 
 

@@ -15,7 +15,7 @@ from core.retrieval.terms import joined_terms, located_terms
 MOST_PAGES = 2000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sighting:
     """Where a keyword stands.
 
@@ -64,6 +64,11 @@ class PageText:
                 if tuple(term for term, _, _ in run) == spelling:
                     found.append((run[0][1], run[-1][2]))
         return found
+
+    def words_of(self, keywords: Iterable[Keyword]) -> list[int]:
+        """The rows of `Page.boxes` that these keywords cover."""
+        runs = (self.page.words_in(*span) for keyword in keywords for span in self.find(keyword))
+        return [row for run in runs for row in range(run.start, run.stop)]
 
 
 class Texts:

@@ -11,7 +11,7 @@ from core.retrieval.maxsim import Quantised, quantise
 from core.retrieval.structure.reading import Structure
 from core.retrieval.structure.ties import gather
 
-PATCH = np.dtype([("member", "u4"), ("box", "f2", 4), ("offset", "i4")])
+PATCH = np.dtype([("member", "u4"), ("box", "f2", 4)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,34 +56,35 @@ class Loaded:
 
 def lay_out(pages: Iterable[PageVectors], structure: Structure) -> Scannable:
     """Quantise a document's vectors and sort them into its segments."""
-    quantised, patches, windows, rows, sizes = [], [], [], [], []
-    first_row = 0
+    # These grow in place: joining lists of arrays would hold a long document twice.
+    codes, scales, patches, rows = bytearray(), bytearray(), bytearray(), bytearray()
+    page_borders, patch_borders, sizes, windows, dim = [0], [0], [0], [], 0
     for page in pages:
         segments = structure.segments[slice(*structure.page_borders[page.page - 1 : page.page + 1])]
         pairs = np.unique(_segment_of(page, segments) * len(page.vectors) + page.members)
         owners, members = np.divmod(pairs, max(len(page.vectors), 1))
-        rows.append((first_row + members).astype(np.int32))
-        sizes.append(np.bincount(owners, minlength=len(segments)))
+        rows += (page_borders[-1] + members).astype(np.int32).tobytes()
+        sizes += np.bincount(owners, minlength=len(segments)).tolist()
         records = np.empty(len(page.members), PATCH)
-        records["member"], records["box"], records["offset"] = (
-            page.members,
-            page.boxes,
-            page.offsets,
-        )
-        patches.append(records)
-        quantised.append(quantise(page.vectors))
+        records["member"], records["box"] = page.members, page.boxes
+        patches += records.tobytes()
+        quantised = quantise(page.vectors)
+        codes += quantised.codes.tobytes()
+        scales += quantised.scales.tobytes()
+        dim = page.vectors.shape[1]
+        page_borders.append(page_borders[-1] + len(page.vectors))
+        patch_borders.append(patch_borders[-1] + len(records))
         windows.append(page.window)
-        first_row += len(page.vectors)
     return Scannable(
         vectors=Quantised(
-            np.concatenate([part.codes for part in quantised]),
-            np.concatenate([part.scales for part in quantised]),
+            np.frombuffer(codes, np.int8).reshape(page_borders[-1], dim),
+            np.frombuffer(scales, np.float32),
         ),
-        page_borders=np.cumsum([0, *(len(part.scales) for part in quantised)]),
-        segment_rows=np.concatenate(rows),
-        segment_borders=np.cumsum(np.concatenate([[0], *sizes])),
-        patches=np.concatenate(patches),
-        patch_borders=np.cumsum([0, *map(len, patches)]),
+        page_borders=np.array(page_borders),
+        segment_rows=np.frombuffer(rows, np.int32),
+        segment_borders=np.cumsum(sizes),
+        patches=np.frombuffer(patches, PATCH),
+        patch_borders=np.array(patch_borders),
         windows=np.array(windows, np.int32),
     )
 

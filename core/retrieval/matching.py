@@ -29,15 +29,18 @@ class Matching:
         self.texts = Texts(shelf, volume)
 
     @cached_property
+    def scan(self) -> NDArray[np.float32]:
+        """(pages, tokens) MaxSim over the whole document."""
+        if not (self.probe.tokens and self.scannable):
+            return np.zeros((self.volume.pages, 0), np.float32)
+        return best_matches(self.probe.tokens, self.scannable.vectors, self.scannable.page_borders)
+
+    @cached_property
     def pages(self) -> NDArray[np.float32]:
-        """(pages, columns) The scan of the whole document."""
+        """(pages, columns)"""
         probe = self.probe
         matches = np.full((self.volume.pages, len(probe.weights)), ABSENT, np.float32)
-        if probe.tokens and self.scannable:
-            scanned = best_matches(
-                probe.tokens, self.scannable.vectors, self.scannable.page_borders
-            )
-            matches[:, : probe.first_keyword] = np.maximum(scanned, 0)
+        matches[:, : probe.first_keyword] = np.maximum(self.scan, 0)
         for column, sighting in enumerate(probe.keywords, probe.first_keyword):
             matches[np.array(sighting.pages.get(self.volume.key, []), int) - 1, column] = PRESENT
         return self._with_title(matches)

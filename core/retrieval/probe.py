@@ -18,6 +18,10 @@ PRESENT, ABSENT = 0.85, 0.2
 KEYWORD_TOKENS, QUOTATION_TOKENS = 2.0, 8.0
 # A word that the tokenizer breaks into this many pieces is one that the encoder does not know.
 SHATTERED = 4
+# Few English words have this many pieces; a question made mostly of such is in another language.
+FOREIGN_PIECES = 3
+# The weight of a token in a script that the encoder cannot read.
+UNREAD = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,49 +50,65 @@ class Probe:
 
 
 def make_probe(
-    question: Question, encoded: QueryVectors | None, shelf: Shelf, volumes: Sequence[Volume]
+    question: Question,
+    encoded: QueryVectors | None,
+    shelf: Shelf,
+    volumes: Sequence[Volume],
+    english_only: bool,
 ) -> Probe:
     """Without vectors every word is a keyword; with them, only what the encoder would blur."""
     spans = [] if encoded is None else encoded.spans.tolist()
     owners = [question.words_within(start, end)[:1] for start, end in spans]
-    unknown = [
-        not word.text.isascii() or not 0 < owners.count([i]) < SHATTERED
-        for i, word in enumerate(question.words)
-    ]
-    wanted = dict.fromkeys(question.quotations(), QUOTATION_TOKENS)
-    for i, word in enumerate(question.words):
-        if unknown[i] or word.is_identifier:
-            wanted = dict.fromkeys(question.keywords(i), KEYWORD_TOKENS) | wanted
-    sightings = tuple(sight(shelf, keyword, volumes) for keyword in wanted)
-    # People paste a few words that they remember, without quotation marks.
-    if (
-        len(question.words) > 1
-        and (verbatim := question.verbatim()) not in wanted
-        and (found := sight(shelf, verbatim, volumes)).pages
-    ):
-        wanted[verbatim] = QUOTATION_TOKENS
-        sightings += (found,)
-    weights = np.array(
-        [1.0] * len(spans) + [wanted[found.keyword] * found.rarity for found in sightings],
-        np.float32,
-    )
-    words = np.zeros((len(weights), len(question.words)), np.float32)
-    for column, owner in enumerate(owners + [list(found.keyword.words) for found in sightings]):
+    pieces = [owners.count([i]) for i in range(len(question.words))]
+    keywords = _find_keywords(question, pieces, shelf, volumes)
+    owners += [list(sighting.keyword.words) for sighting in keywords]
+    weights = np.array([1.0] * len(spans) + list(keywords.values()), np.float32)
+    words = np.zeros((len(owners), len(question.words)), np.float32)
+    for column, owner in enumerate(owners):
         words[column, owner] = 1 / max(len(owner), 1)
-    description = question.description()
-    describing = words[:, question.words_within(*description)].any(axis=1)
+    first, last = question.description()
+    describing = words[:, question.words_within(first, last)].any(axis=1)
     if encoded is not None:
         places = _places(encoded)
-        describing[: len(spans)] = (description[0] <= places) & (places < description[1])
+        describing[: len(spans)] = (first <= places) & (places < last)
+        for i, word in enumerate(question.words):
+            if english_only and word.is_non_latin:
+                # An English model finds any letter of another script like any other.
+                weights[: len(spans)][(word.start <= places) & (places < word.end)] = UNREAD
+                words[: len(spans), i] = 0
+    strange = [
+        not word.text.isascii() or (count >= FOREIGN_PIECES and not word.is_identifier)
+        for word, count in zip(question.words, pieces, strict=True)
+    ]
     return Probe(
         question=question,
         tokens=None if encoded is None else quantise(encoded.vectors),
-        keywords=sightings,
+        keywords=tuple(keywords),
         weights=weights / max(weights.sum(), 1e-9),
         words=words,
         describing=describing,
-        foreign=sum(not word.text.isascii() for word in question.words) > len(question.words) / 2,
+        foreign=sum(strange) > len(strange) / 2,
     )
+
+
+def _find_keywords(
+    question: Question, pieces: list[int], shelf: Shelf, volumes: Sequence[Volume]
+) -> dict[Sighting, float]:
+    """The keywords and their weights. `pieces` counts each word's tokens."""
+    wanted = {
+        keyword: KEYWORD_TOKENS
+        for i, word in enumerate(question.words)
+        if word.is_identifier or not word.text.isascii() or not 0 < pieces[i] < SHATTERED
+        for keyword in question.keywords(i)
+    }
+    wanted |= dict.fromkeys(question.quotations(), QUOTATION_TOKENS)
+    found = {sight(shelf, keyword, volumes): tokens for keyword, tokens in wanted.items()}
+    # People paste a few words that they remember, without quotation marks.
+    verbatim = question.verbatim()
+    if len(verbatim.spellings[0]) > 1 and verbatim not in wanted:
+        sighting = sight(shelf, verbatim, volumes)
+        found |= {sighting: QUOTATION_TOKENS} if sighting.pages else {}
+    return {sighting: tokens * sighting.rarity for sighting, tokens in found.items()}
 
 
 def _places(encoded: QueryVectors) -> NDArray[np.int32]:

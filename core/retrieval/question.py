@@ -7,6 +7,7 @@ from core.retrieval.structure.references import LABEL
 from core.retrieval.terms import FUNCTION_WORDS, IDENTIFIER, UNSPACED, joined_terms, phrase
 
 _WORD = re.compile(r"(?:--?|[%$\\@#.](?=[^\W\d]))?\w(?:[^\s,;]*[\w\u0300-\u0dff])?[+#]*")
+_NON_LATIN = re.compile("[\u0370-\u03ff]{2}|[\u0400-\u1dff\u3040-\ud7af]")
 _POSSESSIVE = re.compile(r"['’]s$")
 _QUOTED = re.compile(r'"[^"]+"|“[^”]+”|„[^“]+“|«[^»]+»|「[^」]+」')
 # A clause that picks a thing out by a fact: "the driver that ...", "the tool used for ...".
@@ -44,6 +45,11 @@ class Word:
     @property
     def is_identifier(self) -> bool:
         return bool(IDENTIFIER.search(self.text))
+
+    @property
+    def is_non_latin(self) -> bool:
+        """Whether it is a word of another script. A lone Greek letter is a symbol."""
+        return bool(_NON_LATIN.search(self.text))
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Protocol
 
 import numpy as np
 
+from core.encoders.encoder import Encoder
 from core.encoders.vectors import QueryVectors
 from core.retrieval.cache import VolumeCache
 from core.retrieval.explaining import explain
 from core.retrieval.heatmap import page_patches
+from core.retrieval.judging import WEAK, is_weak, listed, missing_words
 from core.retrieval.matching import Matching
 from core.retrieval.maxsim import maxsim
 from core.retrieval.probe import make_probe
@@ -20,12 +21,8 @@ from core.retrieval.results import Heatmap, SearchOptions, SearchResult
 from core.retrieval.second_look import second_look
 from core.retrieval.shelf import Shelf, Volume
 
-# Below this score the best hit seldom holds an answer.
-WEAK = 0.45
-
-
-class QueryEncoder(Protocol):
-    def encode_query(self, text: str) -> QueryVectors: ...
+# Where every page matches, as in a short document, none is drawn as if it did not.
+USUAL = 0.75
 
 
 class Searcher:
@@ -41,7 +38,7 @@ class Searcher:
         self,
         query: str,
         volumes: Sequence[Volume],
-        encoder: QueryEncoder | None,
+        encoder: Encoder | None,
         options: SearchOptions,
     ) -> SearchResult:
         question = read_question(query)
@@ -52,21 +49,20 @@ class Searcher:
             best = self._plain(matchings, self._encode(encoder, question.text), options.k)
         else:
             best = second_look(rank(matchings, options.k, options.context))[: options.k]
-        waiting = [volume.name for volume in volumes if volume.index is None]
-        notices = (
-            [f"Searched by keywords only, until indexed: {', '.join(waiting)}."] if waiting else []
-        )
+        notices = []
+        if waiting := [volume.name for volume in volumes if volume.index is None]:
+            notices.append(f"Searched by keywords only, until indexed: {listed(waiting)}.")
+        if best and (missing := missing_words(best[0].matching.probe)):
+            notices.append(f"On no page that was searched: {listed(missing)}.")
         return SearchResult(
             query=query,
             words=tuple(word.text for word in question.words),
             hits=tuple(explain(candidate) for candidate in best),
-            weak=not best or best[0].score < WEAK,
+            weak=not best or is_weak(best[0]),
             notices=tuple(notices),
         )
 
-    def heatmap(
-        self, query: str, volume: Volume, page: int, encoder: QueryEncoder | None
-    ) -> Heatmap:
+    def heatmap(self, query: str, volume: Volume, page: int, encoder: Encoder | None) -> Heatmap:
         question = read_question(query)
         matchings = self._match(question, [volume], encoder)
         patches = [patch for matching in matchings for patch in page_patches(matching, page)]
@@ -74,14 +70,13 @@ class Searcher:
             volume.name, page, tuple(word.text for word in question.words), tuple(patches)
         )
 
-    def relevance(self, query: str, volume: Volume, encoder: QueryEncoder | None) -> list[float]:
-        """For each page, from 0 for the document's usual page to 1 for its best."""
+    def relevance(self, query: str, volume: Volume, encoder: Encoder | None) -> list[float]:
+        """For each page, from 0 for the document's usual page to 1 for its best, unless weak."""
         for matching in self._match(read_question(query), [volume], encoder):
             scores = page_scores(matching, context=True).astype(float)
-            usual = np.quantile(scores, 0.5, method="lower")
-            return (
-                np.clip((scores - usual) / max(scores.max() - usual, 1e-6), 0, 1).round(3).tolist()
-            )
+            best = max(scores.max(), WEAK)
+            usual = min(np.median(scores), USUAL * best)
+            return np.clip((scores - usual) / (best - usual), 0, 1).round(3).tolist()
         return [0.0] * volume.pages
 
     def prepare(self, volume: Volume) -> None:
@@ -92,15 +87,16 @@ class Searcher:
         self._cache.forget(key)
 
     def _match(
-        self, question: Question, volumes: Sequence[Volume], encoder: QueryEncoder | None
+        self, question: Question, volumes: Sequence[Volume], encoder: Encoder | None
     ) -> list[Matching]:
         """A matching for each volume with vectors, and for each other that holds a keyword."""
         shelf, matchings = self._shelf, []
-        if indexed := [volume for volume in volumes if volume.index]:
-            probe = make_probe(question, self._encode(encoder, question.text), shelf, volumes)
+        if encoder and (indexed := [volume for volume in volumes if volume.index]):
+            encoded = self._encode(encoder, question.text)
+            probe = make_probe(question, encoded, shelf, volumes, not encoder.reads_images)
             matchings += [Matching(shelf, v, self._cache.get(v), probe) for v in indexed]
         if waiting := [volume for volume in volumes if not volume.index]:
-            probe = make_probe(question, None, shelf, volumes)
+            probe = make_probe(question, None, shelf, volumes, english_only=False)
             sighted = {key for sighting in probe.keywords for key in sighting.pages}
             matchings += [
                 Matching(shelf, v, self._cache.get(v), probe) for v in waiting if v.key in sighted

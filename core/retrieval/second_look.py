@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from core.encoders.reranker import load_reranker
 from core.retrieval.ranking import Candidate
 from core.retrieval.structure.segments import Kind
@@ -26,7 +28,10 @@ def second_look(candidates: Sequence[Candidate]) -> list[Candidate]:
     if probe.foreign:
         return list(candidates)
     readings = [_reading(candidate) for candidate in best]
-    logits = load_reranker().score(probe.question.text[:QUESTION_CHARS], readings).tolist()
+    logits = load_reranker().score(probe.question.text[:QUESTION_CHARS], readings)
+    # A picture that a visual encoder found has no words to judge, and is not held back for that.
+    pictures = [not candidate.matching.text(candidate.segments[0]) for candidate in best]
+    logits = np.where(pictures, logits.mean(), logits).tolist()
     moved = [
         replace(candidate, score=candidate.score + SAY * max(logit - UNRELATED, 0))
         for candidate, logit in zip(best, logits, strict=True)

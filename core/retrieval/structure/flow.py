@@ -15,6 +15,8 @@ AHEAD, AHEAD_FADE, AHEAD_REACH = 0.6, 0.93, 12
 CONTINUES = 0.9
 # What is left of a tie that passes a heading into a subsection, or into the next section.
 INTO_SUBSECTION, INTO_NEXT_SECTION = 0.9, 0.5
+# A tie fainter than this is not kept.
+FAINT = 0.2
 # A heading holds for all of its section; outer headings, and a section's first lines, say less.
 HEADING, OUTER_FADE, OPENING = 1.0, 0.9, 0.85
 OPENING_SEGMENTS = 2
@@ -27,7 +29,7 @@ NOTE = 0.7
 # A running header names the section, but on every page alike.
 MARGIN = 0.7
 # A reader takes in a page at once, headings or none: a chart's labels, a form, a slide.
-SAME_PAGE = 0.7
+SAME_PAGE = 0.75
 
 
 def near_ties(segments: Sequence[Segment], sections: Sequence[Section]) -> Iterator[Bundle]:
@@ -48,11 +50,18 @@ def _page_breaks(segments: Sequence[Segment], flow: list[int]) -> Iterator[Bundl
             continue
         if left.kind == right.kind != Kind.PROSE:
             reason = "table continues" if left.kind == Kind.ROWS else "list continues"
-        elif left.kind == Kind.HEADING or left.text.endswith((".", ":", "!", "?", "。")):
-            continue
-        else:
+        elif left.kind != Kind.HEADING and _breaks_off(left.text, right.text):
             reason = "sentence continues"
+        else:
+            continue
         yield Bundle([after, before], [before, after], [BACK, CONTINUES], reason)
+
+
+def _breaks_off(before: str, after: str) -> bool:
+    """Captions and slides end without a full stop too, but seldom on a lower-case word or comma."""
+    last = before.split()[-1]
+    unfinished = last[-1] not in ".:!?。"
+    return unfinished and (not after[:1].isupper() or last.islower() or last.endswith(","))
 
 
 def _headings(
@@ -63,7 +72,7 @@ def _headings(
     }
     for section, borrowers in members.items():
         weight = 1.0
-        while section > 0:
+        while section > 0 and weight > FAINT:
             own = members.get(section, [])
             printed = int(bool(own) and segments[own[0]].kind == Kind.HEADING)
             column = np.array(borrowers)[:, None]
@@ -109,7 +118,6 @@ def _page_furniture(segments: Sequence[Segment]) -> Iterator[Bundle]:
         yield Bundle(notes[1:], notes[:-1], BACK, "footnote")
         yield Bundle(text, notes, NOTE, "footnote")
         yield Bundle(notes, text, NOTE, "text of the footnote")
-        yield Bundle(text, text.T, SAME_PAGE, "same page")
 
 
 def _distance(
@@ -119,19 +127,23 @@ def _distance(
     passage = np.array(
         [_passage(sections, segments[a].section, segments[b].section) for a, b in pairwise(flow)]
     )
+    pages = np.array([segments[i].page for i in flow])
     left = np.ones(len(flow))
     for distance in range(1, min(BACK_REACH + 1, len(flow))):
         # left[i] is what survives the headings between flow[i] and flow[i + distance].
         left = left[:-1] * passage[distance - 1 :]
         for kept, earlier, later in (
             (left == 1, "earlier in the section", "later in the section"),
-            ((left > 0.2) & (left < 1), "section before", "section after"),
+            ((left > FAINT) & (left < 1), "section before", "section after"),
         ):
             before, after = order[:-distance][kept], order[distance:][kept]
             yield Bundle(after, before, left[kept] * BACK * BACK_FADE ** (distance - 1), earlier)
             if distance <= AHEAD_REACH:
                 weights = left[kept] * AHEAD * AHEAD_FADE ** (distance - 1)
                 yield Bundle(before, after, weights, later)
+        together = pages[:-distance] == pages[distance:]
+        pair = np.stack([order[:-distance][together], order[distance:][together]])
+        yield Bundle(pair, pair[::-1], SAME_PAGE, "same page")
 
 
 def _passage(sections: Sequence[Section], before: int, after: int) -> float:

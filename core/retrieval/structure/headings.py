@@ -16,7 +16,7 @@ _LABELS = {"note", "notes", "warning", "caution", "important", "tip", "danger", 
 _NOT_LETTERS = re.compile(r"[\W\d_]+")
 # What the page may print before an outline's title: "Appendix B", "IV."
 _PREFIX = re.compile(r"(?:appendix|annex|chapter|part|section|item|note)?(?:.?|[ivx]+)")
-_NUMBER = re.compile(r"(?:\d+|[A-Z])(?:\.\d+)*\.?\s")
+_NUMBER = re.compile(r"^(?:\d+|[A-Z])(?:\.\d+)*\.?\s")
 
 
 @dataclass(frozen=True)
@@ -100,8 +100,11 @@ def _stands_out(
     if line.size >= layout.body_size * (LARGER**3 if page.ocr else LARGER):
         return True
     opens_paragraph = positions[0] == 0 or lines[positions[0] - 1].block != line.block
-    # A lone bold word is a label within the section, such as "Note" or "Example".
-    label = title.lower().rstrip(":") in _LABELS
+    # Bold words such as "Note", or "Current assets" among a table's rows, only label what follows.
+    after = positions[-1] + 1
+    sides = (lines[max(positions[0] - 2, 0) : positions[0]], lines[after : after + 2])
+    among_rows = all(any("\t" in page.text[row.start : row.end] for row in side) for side in sides)
+    label = title.lower().rstrip(":") in _LABELS or (among_rows and not _NUMBER.match(title))
     return line.bold and not label and opens_paragraph and line.size >= layout.body_size / LARGER
 
 
