@@ -12,7 +12,7 @@ from core.answering.answer import Answer, Turn
 from core.answering.endpoint import Endpoint
 from core.documents.page import Box, Page
 from core.documents.readers import Readers
-from core.encoders.loading import Encoder, load_encoder
+from core.encoders.loading import Encoder, load_encoder, load_models
 from core.encoders.recipe import Recipe, resolve_recipe
 from core.errors import CmdrError, NotFoundError
 from core.indexing import changes, generations, names
@@ -229,7 +229,7 @@ class Library:
             recipe = asked or self.recipe()
             # A running server has the model already, and must not keep a new file waiting for it.
             if asked or not self._jobs.attended():
-                load_encoder(recipe)
+                load_models(recipe)
         except CmdrError as error:
             raise RecipeError(str(error)) from error
         return recipe

@@ -6,13 +6,13 @@ from functools import lru_cache
 from core.encoders import checkpoints
 from core.encoders.encoder import Encoder
 from core.encoders.hardware import GIB, cpu_threads, installed_gpu, usable_gpu
-from core.encoders.recipe import Kind, Recipe, default_encoder, resolve_recipe
+from core.encoders.recipe import Kind, Recipe, default_encoder
 
 __all__ = [
     "Encoder",
     "describe_hardware",
-    "fetch_default_models",
     "load_encoder",
+    "load_models",
     "unused_gpu_notice",
 ]
 
@@ -47,15 +47,11 @@ def _load(
     return load_colbert(folder, adapter_folder, key=f"{revision} {adapter_revision}")
 
 
-def fetch_default_models() -> None:
-    """Download and prepare this machine's default models, so that later runs need no network."""
+def load_models(recipe: Recipe) -> None:
+    """All that a search needs, so that later ones need no network."""
     from core.encoders.reranker import load_reranker
 
-    recipe = resolve_recipe()
-    if usable_gpu():
-        checkpoints.fetch(recipe.checkpoint, recipe.revision)
-    else:
-        load_encoder(recipe)
+    load_encoder(recipe)
     load_reranker()
 
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from core.encoders.loading import load_encoder, unused_gpu_notice
+from core.encoders.loading import load_models, unused_gpu_notice
 from core.encoders.recipe import Recipe
 from core.indexing.failures import cause_of
 from core.indexing.searching import Searching
@@ -47,7 +47,7 @@ class Upkeep:
         while not self._stopping.wait(pause):
             try:
                 if (recipe := self._recipe()) != loaded:
-                    load_encoder(recipe)
+                    load_models(recipe)
                     self.state, loaded = LibraryState(notices=_notices(recipe)), recipe
                 pause = 0 if self._searching.load_next() else _POLL_SECONDS
             except Exception as error:  # noqa: BLE001 - shown on the screen.

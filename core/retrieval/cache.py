@@ -19,7 +19,7 @@ from core.retrieval.shelf import Shelf, Volume
 from core.retrieval.structure.reading import read_structure
 
 # Raise this when a structure rule or the layout of `Loaded` changes: old files are then rebuilt.
-VERSION = 8
+VERSION = 9
 
 
 class VolumeCache:

@@ -87,7 +87,7 @@ def lend(matching: Matching, rows: NDArray[np.integer], hops: Sequence[Hop]) -> 
 
 
 def _in_force(matching: Matching) -> NDArray[np.bool_]:
-    """(reasons,) A definition lends only to a question that has its term or words of its meaning."""
+    """(reasons,) A definition lends only to a question with its term, or words of its meaning."""
     structure, terms = matching.structure, set(phrase(matching.probe.question.text))
     return np.array(
         [

@@ -84,7 +84,7 @@ class Matching:
         )
         others = [not terms.issuperset(phrase(word.text)) for word in probe.question.words]
         naming = probe.words.any(axis=1) & ~probe.words[:, others].any(axis=1)
-        return naming * np.float32(TITLE)
+        return np.where(naming, TITLE, 0).astype(np.float32)
 
     def holders(self, keyword: Keyword, pages: set[int]) -> list[int]:
         """The segments of these pages in which the keyword stands."""

@@ -67,7 +67,7 @@ def make_probe(
     for column, owner in enumerate(owners):
         words[column, owner] = 1 / max(len(owner), 1)
     first, last = question.description()
-    describing = words[:, question.words_within(first, last)].any(axis=1)
+    describing = words[:, question.words_within(first, last)].sum(axis=1) > 0
     if encoded is not None:
         places = _places(encoded)
         describing[: len(spans)] = (first <= places) & (places < last)

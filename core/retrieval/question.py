@@ -3,8 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from core.retrieval.structure.references import LABEL
-from core.retrieval.terms import FUNCTION_WORDS, IDENTIFIER, UNSPACED, joined_terms, phrase
+from core.retrieval.terms import FUNCTION_WORDS, IDENTIFIER, LABEL, UNSPACED, joined_terms, phrase
 
 _WORD = re.compile(r"(?:--?|[%$\\@#.](?=[^\W\d]))?\w(?:[^\s,;]*[\w\u0300-\u0dff])?[+#]*")
 _NON_LATIN = re.compile("[\u0370-\u03ff]{2}|[\u0400-\u1dff\u3040-\ud7af]")
@@ -20,7 +19,8 @@ _DESCRIPTION = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _PAGE = re.compile(
-    r"\b(?:pages?|slides?|p\.)[ (]*(\d{1,5}(?:(?:, | and | or |[-–]| to (?:page |slide )?)\d{1,5})*)\b"
+    r"\b(?:pages?|slides?|p\.)[ (]*(\d{1,5}"
+    r"(?:(?:, | and | or |[-–]| to (?:page |slide )?)\d{1,5})*)\b"
     r"|\b(\d{1,5})(?:st|nd|rd|th) (?:page|slide)\b"
     r"|\b(cover|title|front|first|second|third|last) (?:page|slide)\b",
     re.IGNORECASE,

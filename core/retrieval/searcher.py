@@ -1,6 +1,6 @@
 """Searching, from a question to explained hits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -32,7 +32,9 @@ class Searcher:
         self._shelf = shelf
         self._cache = VolumeCache(shelf)
         # A search is followed by a heatmap for every page that the reader opens.
-        self._encode = lru_cache(maxsize=64)(lambda encoder, text: encoder.encode_query(text))
+        self._encode: Callable[[Encoder, str], QueryVectors] = lru_cache(maxsize=64)(
+            lambda encoder, text: encoder.encode_query(text)
+        )
 
     def search(
         self,
@@ -45,7 +47,7 @@ class Searcher:
         matchings = self._match(question, volumes, encoder)
         if not matchings:
             best = []
-        elif options.plain:
+        elif options.plain and encoder:
             best = self._plain(matchings, self._encode(encoder, question.text), options.k)
         else:
             best = second_look(rank(matchings, options.k, options.context))[: options.k]

@@ -16,6 +16,12 @@ _HYPHENATED = re.compile(r"\b[^\W_]+(?:[-‐‑][^\W_]+)+")
 _MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f]")
 # E-204, ATmega32U4, --no-pack, max_size, 4.2.1
 IDENTIFIER = re.compile(r"^[-%$\\@#.]|_|[a-z][A-Z]|[^\W\d]-?\d|\d[^\W\d]|\w[./]\w")
+# Table 7, section 4.2, Appendix B
+LABEL = re.compile(
+    r"\b(section|chapter|appendix|table|fig(?:ure|\.)|note|exhibit|annex|item|§)\s*"
+    r"(\d+[A-Z]?(?:[.-]\d+)*|(?-i:[A-Z])(?:\.\d+)*)\b",
+    re.IGNORECASE,
+)
 
 FUNCTION_WORDS = frozenset(
     """a about after all also am an and any are as at be been before being but by can could did do

@@ -124,12 +124,12 @@ def test_cached_models_start_without_torch_or_a_network(colbert):
     load_reranker()
     program = """
 import sys
-from core.encoders import hardware, loading
+from core.encoders import hardware, loading, recipe
 hardware.installed_gpu = lambda: None
 attempts = []
 sys.addaudithook(lambda event, _: event in ("socket.connect", "socket.getaddrinfo")
                  and attempts.append(event))
-loading.fetch_default_models()
+loading.load_models(recipe.resolve_recipe())
 print(attempts, sorted({"torch", "transformers", "pymupdf", "gradio"} & set(sys.modules)))
 """
     root = Path(__file__).parents[2]

@@ -64,7 +64,7 @@ def test_a_failed_download_leaves_nothing(library, pump, monkeypatch):
         raise CmdrError("The model could not be downloaded.")
 
     with monkeypatch.context() as patch:
-        patch.setattr(core.library, "load_encoder", unreachable)
+        patch.setattr(core.library, "load_models", unreachable)
         with pytest.raises(CmdrError, match="downloaded"):
             library.add(pump, recipe=library.recipe(Choices(pool=5)))
     assert (names(library), stored_files(library)) == ([], [])

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.retrieval.context import NO_TIE, borrow
+from core.retrieval.context import NO_TIE, borrow, lender_ranks
 from core.retrieval.structure.ties import Bundle, gather, weave
 
 
@@ -37,3 +37,8 @@ def test_a_pair_keeps_its_strongest_tie_and_the_first_reason_among_equals():
 def test_gather():
     members, borders = gather(np.array([0, 2, 3, 6]), np.array([2, 0]))
     assert (members.tolist(), borders.tolist()) == ([3, 4, 5, 0, 1], [0, 3, 5])
+
+
+def test_lenders_are_ranked_by_all_that_they_gave():
+    gains = np.array([[0.3, 0.2, 0.2, 0.1]], np.float32)
+    assert lender_ranks(gains, np.array([[7, 4, 4, 9]])).tolist() == [[1, 0, 0, 2]]

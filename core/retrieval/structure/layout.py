@@ -104,4 +104,5 @@ def _signatures(page: Page, line: Line) -> list[Signature]:
         # Printed web pages put the page number wherever the text ends.
         alone = line is page.lines[-1] and len(words) == 1
         return [(offset, -1) for offset in offsets if alone]
-    return [(mark, round(middle * 100)) for mark in (_DIGITS.sub("#", " ".join(words)), *offsets)]
+    height = round(middle * 100)
+    return [(_DIGITS.sub("#", " ".join(words)), height), *((offset, height) for offset in offsets)]

@@ -1,4 +1,4 @@
-"""The names that a document uses on a few of its pages, by which one page picks up another's subject."""
+"""Names that a document uses on a few pages, by which one page takes up another's subject."""
 
 import re
 from collections import defaultdict

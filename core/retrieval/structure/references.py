@@ -9,6 +9,7 @@ import numpy as np
 
 from core.retrieval.structure.segments import Kind, Section, Segment
 from core.retrieval.structure.ties import Bundle
+from core.retrieval.terms import LABEL
 
 # A reference and its target are about one thing, but each says much else too.
 REFERENCE = 0.6
@@ -17,11 +18,6 @@ TARGET_SEGMENTS = 3
 # A target that is named more often than this is the document's subject, not a clue.
 MOST_USES = 200
 
-LABEL = re.compile(
-    r"\b(section|chapter|appendix|table|fig(?:ure|\.)|note|exhibit|annex|item|§)\s*"
-    r"(\d+[A-Z]?(?:[.-]\d+)*|(?-i:[A-Z])(?:\.\d+)*)\b",
-    re.IGNORECASE,
-)
 _SECTION_NUMBER = re.compile(r"(\d+|[A-Z](?=\.\d))(?:\.\d+)*")
 
 

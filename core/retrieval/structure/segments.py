@@ -10,6 +10,7 @@ from itertools import groupby, pairwise
 from core.documents.page import Box, Line, Link, OutlineEntry, Page
 from core.retrieval.structure.headings import BY_TYPE, Heading, find_headings
 from core.retrieval.structure.layout import Layout
+from core.retrieval.terms import LABEL
 
 # About two sentences: short enough to be about one thing, long enough to say it.
 SEGMENT_WORDS = 36
@@ -144,17 +145,20 @@ def _pack(page: Page, lines: Sequence[Line], kind: Kind) -> Iterator[tuple[int, 
         found = page.words_in(start, end)
         return found.stop - found.start
 
-    cuts = {start, end}
+    cuts, captions = {start, end}, set()
     if kind != Kind.HEADING:
         cuts.update(found.end() for found in SENTENCE_END.finditer(page.text, start, end))
         for previous, line in pairwise(lines):
             if line.block != previous.block or "\t" in page.text[line.start : line.end]:
                 cuts.add(line.start)
+            if line.block != previous.block and LABEL.match(page.text, line.start):
+                captions.add(line.start)
     for first, last in list(pairwise(sorted(cuts))):
         if words(first, last) > 1.5 * SEGMENT_WORDS:
             cuts.update(line.start for line in lines if first < line.start < last)
     for cut, following in pairwise(sorted(cuts)):
-        if words(start, following) > SEGMENT_WORDS and words(start, cut) >= SEGMENT_WORDS / 3:
+        full = words(start, following) > SEGMENT_WORDS and words(start, cut) >= SEGMENT_WORDS / 3
+        if full or cut in captions:
             yield start, cut
             start = cut
     yield start, end

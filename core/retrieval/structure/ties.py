@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -71,7 +72,7 @@ def weave(rows: int, bundles: Iterable[Bundle]) -> tuple[Ties, list[str]]:
     """All bundles as one matrix, and the phrases that its reasons stand for."""
     phrases: dict[str, int] = {}
     types = (np.int32, np.int32, np.float32, np.int32)
-    columns = [[np.empty(0, dtype)] for dtype in types]
+    columns: list[list[NDArray[Any]]] = [[np.empty(0, dtype)] for dtype in types]
     for bundle in bundles:
         reason = phrases.setdefault(bundle.reason, len(phrases))
         parts = np.broadcast_arrays(bundle.borrowers, bundle.lenders, bundle.weights, reason)
