@@ -1,6 +1,6 @@
 """The interface that the text and the visual encoder share."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -39,7 +39,7 @@ class EncodedWindow:
     lengths: Sequence[int]
 
 
-class Encoder(Protocol):
+class Encoder(Hashable, Protocol):
     """Safe to call from several threads at once."""
 
     reads_images: bool

@@ -1,6 +1,6 @@
 """Searching, from a question to explained hits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
@@ -32,9 +32,7 @@ class Searcher:
         self._shelf = shelf
         self._cache = VolumeCache(shelf)
         # A search is followed by a heatmap for every page that the reader opens.
-        self._encode: Callable[[Encoder, str], QueryVectors] = lru_cache(maxsize=64)(
-            lambda encoder, text: encoder.encode_query(text)
-        )
+        self._encode = lru_cache(maxsize=64)(lambda encoder, text: encoder.encode_query(text))
 
     def search(
         self,
