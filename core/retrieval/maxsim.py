@@ -1,6 +1,7 @@
 """Late interaction: each query token's best match in each group of vectors (a page, a segment)."""
 
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -53,9 +54,12 @@ def best_matches(
     borders = borders.astype(np.int64)
     best = np.empty((len(borders) - 1, len(query.codes)), np.float32)
     wide = query.codes.astype(np.int16)
+    if wide.shape[1] != vectors.codes.shape[1]:
+        raise ValueError(f"Expected vectors of {wide.shape[1]}, got {vectors.codes.shape[1]}.")
+    kernel = _kernel(wide.shape[1])
 
     def scan(first: int, last: int) -> None:
-        _scan(wide, vectors.codes, vectors.scales, borders[first : last + 1], best[first:last])
+        kernel(wide, vectors.codes, vectors.scales, borders[first : last + 1], best[first:last])
 
     cuts = np.searchsorted(borders, np.arange(BLOCK_VECTORS, borders[-1], BLOCK_VECTORS)).tolist()
     run = _threads().map if cuts else map
@@ -68,23 +72,31 @@ def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="scan")
 
 
-@numba.njit(nogil=True, cache=True)
-def _scan(
-    query: NDArray[np.int16],
-    codes: NDArray[np.int8],
-    scales: NDArray[np.float32],
-    borders: NDArray[np.int64],
-    best: NDArray[np.float32],
-) -> None:
-    """Multiply and take the maximum in one pass, so that no similarity matrix is ever stored."""
-    tokens, dim = query.shape
-    best[:] = -np.inf
-    for group in range(len(borders) - 1):
-        for row in range(borders[group], borders[group + 1]):
-            vector, scale = codes[row], scales[row]
-            for token in range(tokens):
-                # Without the casts Numba widens to int64, which rules out the CPU's dot products.
-                dot = np.int32(0)
-                for i in range(dim):
-                    dot = np.int32(dot + np.int32(query[token, i]) * np.int32(vector[i]))
-                best[group, token] = max(best[group, token], np.float32(dot) * scale)
+@cache
+def _kernel(dim: int) -> Callable[..., None]:
+    """Compiled for each `dim`: a loop of known length is unrolled, and runs twice as fast."""
+
+    @numba.njit(nogil=True, cache=True, fastmath={"nnan", "nsz"})
+    def scan(
+        query: NDArray[np.int16],
+        codes: NDArray[np.int8],
+        scales: NDArray[np.float32],
+        borders: NDArray[np.int64],
+        best: NDArray[np.float32],
+    ) -> None:
+        """Multiply and take the maximum in one pass, so that no similarity matrix is stored."""
+        best[:] = -np.inf
+        dots = np.empty(len(query), np.int32)
+        for group in range(len(borders) - 1):
+            for row in range(borders[group], borders[group + 1]):
+                vector, scale = codes[row], scales[row]
+                for token in range(len(query)):
+                    # Without the casts Numba widens to int64, for which CPUs have no dot product.
+                    dot = np.int32(0)
+                    for i in range(dim):
+                        dot = np.int32(dot + np.int32(query[token, i]) * np.int32(vector[i]))
+                    dots[token] = dot
+                for token in range(len(query)):
+                    best[group, token] = max(best[group, token], np.float32(dots[token]) * scale)
+
+    return scan
