@@ -26,10 +26,14 @@ def say(message: str) -> None:
     print(f"cmdr: {message}", file=sys.stderr, flush=True)
 
 
-def step(message: str, *command: object) -> None:
+def attempt(message: str, *command: object) -> bool:
     """Run one set-up step, keeping standard output free for the program's own results."""
     say(f"{message} ...")
-    if subprocess.run([str(part) for part in command], stdout=sys.stderr, cwd=ROOT).returncode:
+    return not subprocess.run(list(map(str, command)), stdout=sys.stderr, cwd=ROOT).returncode
+
+
+def step(message: str, *command: object) -> None:
+    if not attempt(message, *command):
         sys.exit(f"cmdr: {message} failed; mend the cause shown above and run this again.")
 
 
@@ -42,14 +46,21 @@ def driver_cuda() -> "tuple[int, int] | None":
     return (int(found[1]), int(found[2])) if found else None
 
 
-def torch_build(cuda: "tuple[int, int] | None", windows: bool) -> "str | None":
-    """The CUDA build to ask for, or None where the default one fits.
+def torch_build(cuda: "tuple[int, int] | None", platform: str) -> "str | None":
+    """The build of PyTorch to ask for, or None where the default one fits.
 
-    The default has no CUDA on Windows, and on Linux needs a driver for the newest CUDA.
+    The default has no CUDA on Windows. On Linux it has the newest, which is several GB that only
+    a recent driver can use.
     """
-    fitting = [name for needed, name in CUDA_BUILDS if cuda and cuda >= needed]
-    default_fits = not windows and len(fitting) == len(CUDA_BUILDS)
-    return fitting[0] if fitting and not default_fits else None
+    fitting = next((name for needed, name in CUDA_BUILDS if cuda and cuda >= needed), "cpu")
+    default = CUDA_BUILDS[0][1] if platform == "linux" else "cpu"
+    return None if fitting == default else fitting
+
+
+def has_own_source() -> bool:
+    """Whether pip has been told where to get packages, as behind a company's mirror."""
+    listed = subprocess.run([PYTHON, "-m", "pip", "config", "list"], capture_output=True).stdout
+    return b"index-url" in listed or b"find-links" in listed
 
 
 def install(testing: bool) -> None:
@@ -62,12 +73,22 @@ def install(testing: bool) -> None:
     if not installed:
         step("Making an environment in .venv", sys.executable, "-m", "venv", VENV)
     pip = (PYTHON, "-m", "pip", "install", "--disable-pip-version-check")
-    if build := torch_build(driver_cuda(), WINDOWS):
-        step("Installing uv, which finds PyTorch's CUDA builds", *pip, "uv")
+    build = torch_build(driver_cuda(), sys.platform)
+    # A GPU is worth going past a mirror for; a smaller download is not.
+    if build and (build != "cpu" or not has_own_source()):
+        step("Installing uv, which finds PyTorch's builds", *pip, "uv")
         uv = (PYTHON, "-m", "uv", "pip", "install", "--python", PYTHON, "--torch-backend", build)
-        step(f"Installing PyTorch for your GPU ({build})", *uv, "torch", "torchvision")
+        if not attempt(
+            f"Installing PyTorch for this machine ({build})", *uv, "torch", "torchvision"
+        ):
+            say("That build is not to be had, so the default one is installed.")
     project = ".[test]" if testing else "."
-    step("Installing cmdr and what it needs (a few GB the first time)", *pip, "-e", project)
+    step(
+        "Installing cmdr and what it needs (this takes some minutes the first time)",
+        *pip,
+        "-e",
+        project,
+    )
     STAMP.write_text(f"{wanted} test" if testing else wanted)
 
 
