@@ -18,6 +18,10 @@ ANCHORS = 3
 MARGIN = 1.0
 # A lender's statement is quoted for this many of the question's words; one may be chance.
 LEAST_LENT = 2
+# A page's first statement goes on from the page before, so it gains this much of the words that
+# were lent from there, unless more than this many statements stand between.
+CARRIED, CARRIED_PAST = 1.5, 2
+NAMING = ("defines", "describes")
 
 
 def choose(around: Surroundings, hit: Hit, query: str, room: int) -> list[Statement]:
@@ -27,7 +31,7 @@ def choose(around: Surroundings, hit: Hit, query: str, room: int) -> list[Statem
     question, as a remedy follows its symptom.
     """
     statements, terms = around.statements, content_terms(query)
-    if not (scores := _score(around, hit, terms)):
+    if not (scores := _score(around, hit, terms | _names(hit))):
         return []
     ranked = sorted(scores, key=lambda index: -scores[index])
     chosen: set[int] = set()
@@ -89,4 +93,23 @@ def _score(around: Surroundings, hit: Hit, terms: set[str]) -> dict[int, float]:
         within = (n for n, passage in enumerate(hit.passages) if statement.distance(passage) < 0)
         return next(within, len(hit.passages))
 
-    return {i: match / most - PASSAGE_STEP * place(statements[i]) for i, match in matches.items()}
+    scores = {i: match / most - PASSAGE_STEP * place(statements[i]) for i, match in matches.items()}
+    if scores:
+        scores[min(scores)] += CARRIED * _carried_over(around, hit, min(scores), terms)
+    return scores
+
+
+def _carried_over(around: Surroundings, hit: Hit, first: int, terms: set[str]) -> float:
+    """The share of the question that was lent by the last few statements before the page."""
+    for link in hit.context:
+        if link.page == hit.page - 1 and link.passage and around.same_section(first - 1, first):
+            starts = [around.statements[i].start for i in around.on_page(link.page)]
+            if sum(start >= link.passage.end for start in starts) <= CARRIED_PAST:
+                return len(content_terms(" ".join(link.words)) & terms) / max(len(terms), 1)
+    return 0
+
+
+def _names(hit: Hit) -> set[str]:
+    """What the document calls a thing that the question spells out or describes."""
+    reasons = (link.reason.partition(" ") for link in hit.context)
+    return content_terms(" ".join(name for verb, _, name in reasons if verb in NAMING))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from core.answering.answer import Answer, Citation
 from core.answering.choosing import choose, choose_lent
 from core.answering.export import page_name
-from core.answering.statements import Statement, cite, join_statements
+from core.answering.statements import Statement, cite, content_terms, join_statements
 from core.answering.surroundings import Surroundings
 from core.errors import NotFoundError
 from core.retrieval.results import Hit, SearchResult
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from core.library import Library
 
 # Characters for each page quoted, when there are one, two or three: about ten lines in all.
-ROOM = ((400,), (290, 200), (230, 130, 130))
+ROOM = ((480,), (300, 210), (220, 140, 130))
 # A page within this share of the best one's score is about as likely to be right, so it is quoted.
 RIVAL = 0.95
 # Down to this share, a page is still worth pointing to.
@@ -41,10 +41,16 @@ def quote_answer(library: "Library", result: SearchResult) -> Answer:
     hits = [hit for hit in result.hits[: len(ROOM)] if hit.score >= WORTH_A_LOOK * best.score]
     rooms = ROOM[sum(hit.score >= RIVAL * best.score for hit in hits) - 1]
     draft = _Draft(library, result.query, hits)
-    for hit, room in zip(hits, rooms, strict=False):
-        draft.quote(hit, room)
+    draft.quote(best, rooms[0])
+    # A lender scores nearly as well, by borrowing back. Where every word is quoted already, more
+    # of it, such as another row of the same table, would only mislead.
+    complete = content_terms(result.query) <= content_terms(" ".join(draft.paragraphs))
+    spent = {(best.doc, link.page) for link in best.context if link.words and complete}
+    for hit, room in zip(hits[1:], rooms[1:], strict=False):
+        if (hit.doc, hit.page) not in spent:
+            draft.quote(hit, room)
     draft.explain(best)
-    draft.point_to(hits[len(rooms) :])
+    draft.point_to(hits[1:])
     text = "\n\n".join(draft.paragraphs)
     return Answer(f"{WEAK_MATCH} {text}" if result.weak else text, draft.citations(), result)
 

@@ -160,3 +160,9 @@ def test_what_a_statement_depends_on_is_found_over_a_page_break(before, lines, e
     index = next(i for i, text in enumerate(texts) if ">" in text)
     needed = {around.lead(index), *around.completed(index)} - {None, index}
     assert [texts[i] for i in sorted(needed)] == expected
+
+
+def test_another_row_of_the_table_is_not_offered_beside_the_one_asked_for(sample_library):
+    *_, answer = sample_library.ask(EXAMPLES[0].question, SearchOptions())
+    assert "3.5 Nm" in answer.text
+    assert answer.text.count(" Nm") == 1
