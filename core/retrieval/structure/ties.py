@@ -60,22 +60,25 @@ def strongest(
     reasons: NDArray[np.int32],
 ) -> Ties:
     """Keep the strongest tie of each pair, the earliest among equals."""
-    order = np.lexsort((-weights, lenders, borrowers))
-    borrowers, lenders = borrowers[order], lenders[order]
-    new = (np.diff(borrowers, prepend=-1) != 0) | (np.diff(lenders, prepend=-1) != 0)
+    order = np.lexsort((-weights, lenders, borrowers)).astype(np.int32)
+    new = np.ones(len(order), bool)
+    new[1:] = (np.diff(borrowers[order]) != 0) | (np.diff(lenders[order]) != 0)
     kept = order[new]
-    borders = np.searchsorted(borrowers[new], np.arange(rows + 1))
-    return Ties(borders, lenders[new], weights[kept], reasons[kept])
+    borders = np.searchsorted(borrowers[kept], np.arange(rows + 1))
+    return Ties(borders, lenders[kept], weights[kept], reasons[kept])
 
 
 def weave(rows: int, bundles: Iterable[Bundle]) -> tuple[Ties, list[str]]:
     """All bundles as one matrix, and the phrases that its reasons stand for."""
     phrases: dict[str, int] = {}
     types = (np.int32, np.int32, np.float32, np.int32)
-    columns: list[list[NDArray[Any]]] = [[np.empty(0, dtype)] for dtype in types]
+    # A long document has a million ties in small bundles, which take far more room as arrays.
+    columns = [bytearray() for _ in types]
     for bundle in bundles:
         reason = phrases.setdefault(bundle.reason, len(phrases))
-        parts = np.broadcast_arrays(bundle.borrowers, bundle.lenders, bundle.weights, reason)
+        parts = (bundle.borrowers, bundle.lenders, bundle.weights, reason)
+        shape = np.broadcast(*parts).shape
         for column, part, dtype in zip(columns, parts, types, strict=True):
-            column.append(part.astype(dtype).ravel())
-    return strongest(rows, *map(np.concatenate, columns)), list(phrases)
+            column.extend(np.full(shape, part, dtype).tobytes())
+    arrays: list[NDArray[Any]] = list(map(np.frombuffer, columns, types))
+    return strongest(rows, *arrays), list(phrases)
