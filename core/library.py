@@ -206,10 +206,14 @@ class Library:
         )
 
     def page(self, doc: str, number: int) -> Page:
+        return self.pages_around(doc, number, 0)[0]
+
+    def pages_around(self, doc: str, number: int, reach: int) -> list[Page]:
+        """A page and those within `reach` of it, in order."""
         with self._store.read() as session:
             (volume,) = readable_volumes(session, [doc])
         _check_pages(volume.name, volume.pages, [number])
-        return next(self.shelf.pages(volume, [number]))
+        return list(self.shelf.pages(volume, range(number - reach, number + reach + 1)))
 
     def render(self, doc: str, number: int, width: int) -> bytes:
         return self._readers.render(self.file(doc, [number]), number, width)

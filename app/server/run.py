@@ -1,5 +1,6 @@
 """Start the server and keep it running."""
 
+import gc
 import os
 import secrets
 import signal
@@ -38,6 +39,8 @@ def serve(settings: Settings, open_browser: bool) -> None:
         if open_browser:
             # A text-mode browser would not return until it is closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+        # Or every full collection walks all of Gradio, in the middle of a search.
+        gc.freeze()
         server.run([listener])
 
 

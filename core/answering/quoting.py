@@ -1,8 +1,6 @@
 """The default answer: the sentences or rows that answer, quoted with what they depend on."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import cache
 from itertools import groupby
 from textwrap import wrap
 from typing import TYPE_CHECKING
@@ -12,7 +10,7 @@ from core.answering.choosing import choose, choose_lent
 from core.answering.export import page_name
 from core.answering.statements import Statement, cite, content_terms, join_statements
 from core.answering.surroundings import Surroundings
-from core.errors import NotFoundError
+from core.documents.page import Page
 from core.retrieval.results import Hit, SearchResult
 
 if TYPE_CHECKING:
@@ -63,7 +61,9 @@ class _Draft:
 
     def __init__(self, library: "Library", query: str, hits: Sequence[Hit]) -> None:
         self.paragraphs: list[str] = []
-        self._page, self._query = cache(library.page), query
+        self._library, self._query = library, query
+        # Statements are equal only if they are of the very same `Page`.
+        self._pages: dict[tuple[str, int], Page] = {}
         self._cited: dict[tuple[str, int], set[Statement]] = {(h.doc, h.page): set() for h in hits}
         self._last: Hit | None = None
 
@@ -100,11 +100,14 @@ class _Draft:
             for number, ((doc, page), own) in enumerate(self._cited.items(), 1)
         )
 
+    def _page(self, doc: str, number: int) -> Page:
+        if (doc, number) not in self._pages:
+            self._pages[doc, number] = self._library.page(doc, number)
+        return self._pages[doc, number]
+
     def _choose(self, hit: Hit, room: int) -> list[Statement]:
-        pages = [self._page(hit.doc, n) for n in range(max(1, hit.page - AROUND), hit.page + 1)]
-        with suppress(NotFoundError):  # The document ends.
-            for step in range(1, AROUND + 1):
-                pages.append(self._page(hit.doc, hit.page + step))
+        around = self._library.pages_around(hit.doc, hit.page, AROUND)
+        pages = [self._pages.setdefault((hit.doc, page.number), page) for page in around]
         return choose(Surroundings(pages), hit, self._query, room)
 
     def _add(self, title: str, doc: str, statements: Sequence[Statement]) -> None:

@@ -24,21 +24,23 @@ def page_patches(matching: Matching, page: int) -> list[Patch]:
     boxes, heat = (np.concatenate(parts) for parts in zip(*layers, strict=True))
     warm = heat.max(axis=1, initial=0) > 0
     # A word's pieces, and a keyword on that word, share one box.
-    _, first, group = np.unique(
-        boxes[warm].astype(np.float16), axis=0, return_index=True, return_inverse=True
-    )
+    _, first, group = np.unique(_places(boxes[warm]), return_index=True, return_inverse=True)
     merged = np.zeros((len(first), heat.shape[1]))
-    np.maximum.at(merged, group.ravel(), heat[warm])
+    np.maximum.at(merged, group, heat[warm])
     weights = (merged * _telling(matching)).max(axis=1, initial=0)
-    boxes = boxes[warm][first].astype(float).round(4)
+    order = np.argsort(first)
+    columns = (boxes[warm][first].astype(float).round(4), weights.round(3), merged.round(3))
     return [
-        Patch(
-            tuple(boxes[i].tolist()),
-            round(float(weights[i]), 3),
-            tuple(merged[i].round(3).tolist()),
+        Patch(tuple(box), weight, tuple(matches))
+        for box, weight, matches in zip(
+            *(column[order].tolist() for column in columns), strict=True
         )
-        for i in np.argsort(first)
     ]
+
+
+def _places(boxes: NDArray[np.floating]) -> NDArray[np.uint64]:
+    """Each box as one number, at the precision that patches are kept in."""
+    return np.ascontiguousarray(boxes, np.float16).view(np.uint64).ravel()
 
 
 def _token_heat(matching: Matching, page: int) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
@@ -49,6 +51,7 @@ def _token_heat(matching: Matching, page: int) -> tuple[NDArray[np.floating], ND
     vectors, patches = matching.scannable.of_page(page)
     similarities = best_matches(probe.tokens, vectors, np.arange(len(vectors.codes) + 1))
     text, members = matching.texts[page], patches["member"]
+    places = _places(patches["box"])
     heat = np.zeros((len(patches), probe.words.shape[1]))
     for word, shares in enumerate(probe.words[: probe.first_keyword].T):
         tokens = np.flatnonzero(shares)
@@ -56,8 +59,8 @@ def _token_heat(matching: Matching, page: int) -> tuple[NDArray[np.floating], ND
         found = similarities[:, tokens].max(axis=1, initial=0)[members]
         heat[:, word] = np.clip((found / best - COLD) / (1 - COLD), 0, 1)
         # Where a pooled vector holds the word itself, the match is that member's.
-        boxes = text.page.boxes[text.words_of(probe.question.keywords(word))].astype(np.float16)
-        itself = np.isclose(patches["box"][:, None], boxes, atol=1e-3).all(axis=2).any(axis=1)
+        rows = text.words_of(probe.question.keywords[word])
+        itself = (places[:, None] == _places(text.page.boxes[rows])).any(axis=1)
         heat[np.isin(members, members[itself]) & ~itself, word] *= POOLED_WITH
         heat[itself, word] = np.maximum(heat[itself, word], ITSELF)
     return patches["box"], heat

@@ -15,7 +15,7 @@ def is_weak(best: Candidate) -> bool:
     """A low score, unless the page has every word: questions of a word or two score low."""
     probe, text = best.matching.probe, best.matching.texts[best.page]
     words = range(len(probe.question.words))
-    if words and all(text.words_of(probe.question.keywords(word)) for word in words):
+    if words and all(text.words_of(probe.question.keywords[word]) for word in words):
         return False
     return best.score < WEAK or 2 * len(missing_words(probe)) >= max(len(words), 1)
 

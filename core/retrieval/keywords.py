@@ -1,5 +1,6 @@
 """Finds keywords: on which pages through the full-text index, then where on a page."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from math import log
 from core.documents.page import Page
 from core.retrieval.question import Keyword
 from core.retrieval.shelf import Shelf, Volume
-from core.retrieval.terms import joined_terms, located_terms
+from core.retrieval.terms import located_terms
 
 # A keyword on more pages than this tells little, and only its best pages are kept.
 MOST_PAGES = 2000
@@ -45,24 +46,19 @@ class PageText:
         self.page = page
 
     @cached_property
-    def _terms(self) -> list[tuple[str, int, int]]:
-        return located_terms(self.page.text) + joined_terms(self.page.text)
-
-    @cached_property
-    def _positions(self) -> dict[str, list[int]]:
-        positions = defaultdict(list)
-        for position, (term, _, _) in enumerate(self._terms):
-            positions[term].append(position)
-        return positions
+    def _located(self) -> tuple[list[str], list[re.Match[str]]]:
+        return located_terms(self.page.text)
 
     def find(self, keyword: Keyword) -> list[tuple[int, int]]:
         """The start and end of each occurrence."""
+        terms, places = self._located
         found = []
         for spelling in keyword.spellings:
-            for first in self._positions.get(spelling[0], ()):
-                run = self._terms[first : first + len(spelling)]
-                if tuple(term for term, _, _ in run) == spelling:
-                    found.append((run[0][1], run[-1][2]))
+            first = -1
+            for _ in range(terms.count(spelling[0])):
+                first = terms.index(spelling[0], first + 1)
+                if tuple(terms[first : first + len(spelling)]) == spelling:
+                    found.append((places[first].start(), places[first + len(spelling) - 1].end()))
         return found
 
     def words_of(self, keywords: Iterable[Keyword]) -> list[int]:

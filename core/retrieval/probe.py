@@ -99,7 +99,7 @@ def _find_keywords(
         keyword: KEYWORD_TOKENS
         for i, word in enumerate(question.words)
         if word.is_identifier or not word.text.isascii() or not 0 < pieces[i] < SHATTERED
-        for keyword in question.keywords(i)
+        for keyword in question.keywords[i]
     }
     wanted |= dict.fromkeys(question.quotations(), QUOTATION_TOKENS)
     found = {sight(shelf, keyword, volumes): tokens for keyword, tokens in wanted.items()}

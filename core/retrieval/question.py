@@ -2,6 +2,8 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
 
 from core.retrieval.terms import FUNCTION_WORDS, IDENTIFIER, LABEL, UNSPACED, joined_terms, phrase
 
@@ -67,14 +69,13 @@ class Question:
     text: str
     words: tuple[Word, ...]
 
-    def keywords(self, word: int) -> list[Keyword]:
-        """One word as keywords: itself, or its pairs of characters in a script without spaces."""
-        text = self.words[word].text
-        terms = phrase(text)
-        if UNSPACED.search(text) and len(terms) > 2:
-            return [Keyword((terms[i : i + 2],), (word,)) for i in range(len(terms) - 1)]
-        spellings = {terms, *((joined,) for joined, _, _ in joined_terms(text))}
-        return [Keyword(tuple(sorted(spellings)), (word,))] if terms else []
+    @cached_property
+    def keywords(self) -> list[list[Keyword]]:
+        """Each word as keywords: itself, or its pairs of characters in a script without spaces."""
+        return [
+            [Keyword(spellings, (i,)) for spellings in _spellings(word.text)]
+            for i, word in enumerate(self.words)
+        ]
 
     def quotations(self) -> list[Keyword]:
         """The "quoted phrases", and numbered parts such as Table 7."""
@@ -105,6 +106,13 @@ class Question:
 
     def words_within(self, start: int, end: int) -> list[int]:
         return [i for i, word in enumerate(self.words) if word.start < end and start < word.end]
+
+
+def _spellings(word: str) -> list[tuple[tuple[str, ...], ...]]:
+    terms = phrase(word)
+    if UNSPACED.search(word) and len(terms) > 2:
+        return [(pair,) for pair in pairwise(terms)]
+    return [(terms, *((joined,) for joined in joined_terms(word)))] if terms else []
 
 
 def read_question(text: str) -> Question:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import compress
 
 import Stemmer
 
@@ -10,10 +11,11 @@ import Stemmer
 # the word: every character is a term, and words are found as phrases.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 UNSPACED = re.compile(f"[{_UNSPACED}]")
-_TERM = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
-_HYPHENATED = re.compile(r"\b[^\W_]+(?:[-‐‑][^\W_]+)+")
 # Accents, Hebrew and Arabic vowel marks: people leave them out, and so does OCR.
-_MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f]")
+_MARK = "[\u0300-\u036f\u0591-\u05c7\u0610-\u061a\u0640\u064b-\u065f]"
+_LETTER = f"[^\\W_{_UNSPACED}]"
+_TERM = re.compile(f"{_LETTER}+(?:{_MARK}+{_LETTER}*)*+|[{_UNSPACED}]")
+_HYPHENATED = re.compile(r"\b[^\W_]++(?:[-‐‑][^\W_]+)+")
 # E-204, ATmega32U4, --no-pack, max_size, 4.2.1
 IDENTIFIER = re.compile(r"^[-%$\\@#.]|_|[a-z][A-Z]|[^\W\d]-?\d|\d[^\W\d]|\w[./]\w")
 # Table 7, section 4.2, Appendix B
@@ -34,29 +36,29 @@ FUNCTION_WORDS = frozenset(
 
 @lru_cache(maxsize=1 << 16)
 def _normalise(word: str) -> str:
-    bare = _MARKS.sub("", unicodedata.normalize("NFKD", word.casefold()))
+    bare = re.sub(_MARK, "", unicodedata.normalize("NFKD", word.casefold()))
     term = "".join(filter(str.isalnum, unicodedata.normalize("NFC", bare)))
     # A stemmer is not thread-safe, and is cheap to make.
     return Stemmer.Stemmer("english", 0).stemWord(term) if term.isalpha() else term
 
 
-def located_terms(text: str) -> list[tuple[str, int, int]]:
-    """Each term of `text` in order, with its start and end."""
-    unmarked = _MARKS.sub("\u02b0", text)  # a letter, so that a mark does not end its word
-    spans = (found.span() for found in _TERM.finditer(unmarked))
-    return [(term, start, end) for start, end in spans if (term := _normalise(text[start:end]))]
+def located_terms(text: str) -> tuple[list[str], list[re.Match[str]]]:
+    """The terms of `text` in order, then its joined ones; and where each stands."""
+    places = [*_TERM.finditer(text), *_HYPHENATED.finditer(text)]
+    terms = list(map(_normalise, map(re.Match.group, places)))
+    return list(filter(None, terms)), list(compress(places, terms))
 
 
 def phrase(text: str) -> tuple[str, ...]:
     """The terms of `text` in order."""
-    return tuple(term for term, _, _ in located_terms(text))
+    return tuple(filter(None, map(_normalise, _TERM.findall(text))))
 
 
-def joined_terms(text: str) -> list[tuple[str, int, int]]:
+def joined_terms(text: str) -> list[str]:
     """Each hyphenated word as one term, so that "readonly" and "E204" find it too."""
-    return [(_normalise(found[0]), *found.span()) for found in _HYPHENATED.finditer(text)]
+    return list(filter(None, map(_normalise, _HYPHENATED.findall(text))))
 
 
 def index_terms(text: str) -> list[str]:
     """What the full-text index holds for a page."""
-    return [term for term, _, _ in located_terms(text) + joined_terms(text)]
+    return located_terms(text)[0]
