@@ -9,7 +9,7 @@ from typing import Any
 
 import pymupdf
 
-from core.documents.characters import CJK, RIGHT_TO_LEFT, clean
+from core.documents.characters import CJK, RIGHT_TO_LEFT, UNMAPPED, clean
 from core.documents.mojibake import has_holes, looks_garbled
 from core.documents.page import Box
 from core.documents.runs import CELL_GAP, WORD_GAP, Run, Word, covered, split_at_gaps, tidy, upright
@@ -24,6 +24,8 @@ _MARK = re.compile(r"[-−]?\d+(,\d+)*|TM|SM")
 # The share of a font's size that lies above the baseline. Fonts' own figures vary wildly.
 ASCENT = 0.8
 NOTE_SIZE = 9.0
+# With more characters than this in its distinct words, one page is evidence enough on a font.
+TELLING_SAMPLE = 400
 
 Raw = dict[str, Any]
 Size = tuple[float, float]
@@ -50,7 +52,7 @@ def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
     hidden: list[Run] = []
     by_font: defaultdict[str, list[Any]] = defaultdict(list)
     for line, words in _lines(page.get_textpage(flags=_FLAGS)):
-        span = max(line["spans"], key=lambda span: len(span["text"].strip()))
+        span = _main_span(line)
         by_font[span["font"]] += words
         (shown if span["char_flags"] & _PAINTED else hidden).extend(_runs(line, span, words, size))
     # A scan's invisible OCR layer counts, but not where the same place has visible text.
@@ -59,11 +61,35 @@ def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
     _restore_underscores(runs, rules)
     texts = {font: [word[4] for word in words] for font, words in by_font.items()}
     broken = {font for font, words in texts.items() if has_holes(words)}
-    garbled = broken | {font for font, words in texts.items() if looks_garbled(words)}
+    garbled = broken | {font for font, words in texts.items() if _is_garbled(page, font, words)}
     runs = _turn_vertical(runs, size)
     doubtful = [run for run in runs if run.font in garbled]
     boxes = [word[:4] for font in garbled for word in by_font[font]]
     return TextLayer(runs, doubtful, boxes, broken)
+
+
+def _main_span(line: Raw) -> Raw:
+    return max(line["spans"], key=lambda span: len(span["text"].strip()))
+
+
+def _is_garbled(page: pymupdf.Page, font: str, words: list[str]) -> bool:
+    """A few lines of code can look like nonsense. A wrong font is wrong on the next page too."""
+    if not looks_garbled(words):
+        return False
+    text = "".join(set(words))
+    if len(text) > TELLING_SAMPLE or UNMAPPED.search(text):
+        return True
+    beside = {page.number - 1, page.number + 1}.intersection(range(len(page.parent)))
+    return looks_garbled(
+        words
+        + [
+            word[4]
+            for number in beside
+            for line, on_line in _lines(page.parent[number].get_textpage(flags=_FLAGS))
+            if _main_span(line)["font"] == font
+            for word in on_line
+        ]
+    )
 
 
 def read_comments(page: pymupdf.Page) -> Iterator[Run]:

@@ -188,3 +188,13 @@ def test_logos_backgrounds_plots_and_scans_already_read_need_no_ocr():
         plot.draw_circle((x, 200 + x % 50), 2, fill=(0, 0, 1))
     already_read = write(scan(picture_of(write(new_page()))), render_mode=3)
     assert [needs_ocr(page) for page in (logo, background, plot, already_read)] == [False] * 4
+
+
+def test_odd_code_in_a_font_that_is_sound_on_the_next_page_needs_no_ocr():
+    odd = ["vp <- vpStk(vpx, gpz)", "qkw(jzx) bgf$wqj fmt_wdg", "xzv kjh[pqz] dbg(vpw) mwq"]
+    page = new_page()
+    write(page, odd, fontname="cour")
+    assert needs_ocr(page)
+    document = page.parent
+    write(document.new_page(), fontname="cour")
+    assert not needs_ocr(document[0])
