@@ -1,7 +1,7 @@
 // One page in the viewer: its picture, its heatmap, and invisible words to select and copy.
 
 import { Refusal } from "./api.js";
-import { afterNextPaint, el } from "./dom.js";
+import { el } from "./dom.js";
 import { heatLayer } from "./heat.js";
 import { heatmap, pageText, picture, pictureData } from "./pages.js";
 import { pageName } from "./wording.js";
@@ -9,6 +9,8 @@ import { pageName } from "./wording.js";
 // With fewer, a page may be mostly pictures, which can reach its edges.
 const WORDS_OF_A_TEXT_PAGE = 150;
 const SPARE_MARGIN = 0.025;
+// After the page has been drawn, and before anyone can reach for its words.
+const TEXT_DELAY_MS = 200;
 
 const ruler = document.createElement("canvas").getContext("2d");
 const RULER_SIZE = 100;
@@ -36,7 +38,7 @@ export async function loadSheet(doc, page, width) {
   );
   sheet.style.aspectRatio = aspect;
   // Hundreds of invisible words take longer to lay out than all the rest.
-  if (drawn && text) afterNextPaint(() => sheet.append(textLayer(text.words, aspect)));
+  if (drawn && text) setTimeout(() => sheet.append(textLayer(text.words, aspect)), TEXT_DELAY_MS);
   const measures = {
     drawnWidth: drawn ? width : Infinity,
     textWidth: textWidth(text?.words ?? []),
