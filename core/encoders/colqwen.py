@@ -16,7 +16,7 @@ from transformers.utils import is_flash_attn_2_available
 from core.encoders import torch_models
 from core.encoders.qwen_vision import vision_features
 from core.encoders.tokens import plain_tokenizer, well_formed
-from core.encoders.visual import PageGrid, VisualEncoder
+from core.encoders.visual import PageGrid
 from core.errors import CmdrError
 
 # The most that the checkpoints were trained on.
@@ -38,6 +38,8 @@ class ColQwen:
         self.model = model
         self.dim = model.config.embedding_dim
         self.device = model.device
+        self.layers = model.vlm.language_model.layers
+        self.projection = model.embedding_proj_layer
         self._images = processor.image_processor
         patch_pixels = (self._images.patch_size * self._images.merge_size) ** 2
         self.max_pixels = min(self._images.size["longest_edge"], PAGE_PATCHES * patch_pixels)
@@ -96,6 +98,18 @@ class ColQwen:
         in_text = np.array(spans + [(0, 0)] * QUERY_PADDING, np.int32) - len(self._query_prefix)
         return self._embed(input_ids=ids)[0], in_text.clip(min=0)
 
+    def embed_queries(self, texts: Sequence[str]) -> list[torch.Tensor]:
+        encode = self._tokenizer.encode
+        rows = [
+            torch.tensor(
+                encode(self._query_prefix + well_formed(text), add_special_tokens=False).ids
+                + [self._padding] * QUERY_PADDING
+            )
+            for text in texts
+        ]
+        vectors = self._embed(input_ids=self._on_device(pad_sequence(rows, True, self._padding)))
+        return [own[: len(row)] for own, row in zip(vectors, rows, strict=True)]
+
     def describe(self) -> str:
         return torch_models.describe_placement(self.model)
 
@@ -115,7 +129,7 @@ class ColQwen:
         return tensor.to(self.device, non_blocking=True)
 
 
-def load_colqwen(folder: Path, adapter: Path | None) -> VisualEncoder:
+def load_colqwen(folder: Path, adapter: Path | None) -> ColQwen:
     device, dtype = torch_models.best_placement()
     flash = device.type == "cuda" and dtype == torch.bfloat16 and is_flash_attn_2_available()
     model = torch_models.read_model(
@@ -129,4 +143,4 @@ def load_colqwen(folder: Path, adapter: Path | None) -> VisualEncoder:
         raise CmdrError(f"The model in {folder} is not built on Qwen2-VL; choose one that is.")
     torch_models.merge_adapter(model, adapter)
     with torch_models.enough_memory():
-        return VisualEncoder(ColQwen(model.to(device), AutoProcessor.from_pretrained(folder)))
+        return ColQwen(model.to(device), AutoProcessor.from_pretrained(folder))

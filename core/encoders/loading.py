@@ -2,15 +2,20 @@
 
 import threading
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from core.encoders import checkpoints
 from core.encoders.encoder import Encoder
 from core.encoders.hardware import GIB, cpu_threads, installed_gpu, usable_gpu
 from core.encoders.recipe import Kind, Recipe, default_encoder
 
+if TYPE_CHECKING:
+    from core.encoders.visual import Backbone
+
 __all__ = [
     "Encoder",
     "describe_hardware",
+    "load_backbone",
     "load_encoder",
     "load_models",
     "unused_gpu_notice",
@@ -40,11 +45,20 @@ def _load(
     folder = checkpoints.fetch(checkpoint, revision)
     if kind == "visual":
         from core.encoders.colqwen import load_colqwen
+        from core.encoders.visual import VisualEncoder
 
-        return load_colqwen(folder, adapter_folder)
+        return VisualEncoder(load_colqwen(folder, adapter_folder))
     from core.encoders.colbert import load_colbert
 
     return load_colbert(folder, adapter_folder, key=f"{revision} {adapter_revision}")
+
+
+def load_backbone(recipe: Recipe) -> "Backbone":
+    """A visual recipe's model with its adapter merged, shared with no one: for training."""
+    from core.encoders.colqwen import load_colqwen
+
+    adapter = recipe.adapter and checkpoints.fetch(recipe.adapter, recipe.adapter_revision or "")
+    return load_colqwen(checkpoints.fetch(recipe.checkpoint, recipe.revision), adapter or None)
 
 
 def load_models(recipe: Recipe) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -39,6 +39,9 @@ class Backbone(Protocol):
     dim: int
     max_pixels: int
     device: torch.device
+    model: Any
+    layers: torch.nn.ModuleList
+    projection: torch.nn.Linear
 
     def prepare(self, image: Image) -> PageGrid:
         """A page's pixels as the model takes them, on the CPU."""
@@ -51,6 +54,9 @@ class Backbone(Protocol):
 
     def embed_query(self, text: str) -> tuple[torch.Tensor, NDArray[np.int32]]:
         """The two halves of a `QueryVectors`."""
+
+    def embed_queries(self, texts: Sequence[str]) -> list[torch.Tensor]:
+        """Each question's vectors, from one padded batch."""
 
     def describe(self) -> str: ...
 
