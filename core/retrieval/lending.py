@@ -45,11 +45,6 @@ class Lending:
     reasons: NDArray[np.integer]
     phrases: list[str]
 
-    @classmethod
-    def none(cls, own: NDArray[np.float32]) -> "Lending":
-        nobody = np.full(own.shape, NO_TIE)
-        return cls(own, np.zeros_like(own), nobody, nobody, [])
-
     def loans(self, row: int, weights: NDArray[np.float32]) -> tuple[Loan, ...]:
         """One segment's loans, largest first."""
         loans = []
@@ -59,11 +54,19 @@ class Lending:
         return tuple(sorted(loans, key=lambda loan: -loan.gains.sum()))
 
 
-def lend(matching: Matching, rows: NDArray[np.integer], hops: Sequence[Hop]) -> Lending:
-    """Borrow along the structure's ties, and the question's description along its hops too."""
+def lend(
+    matching: Matching, rows: NDArray[np.integer], hops: Sequence[Hop], context: bool
+) -> Lending:
+    """Borrow along the structure's ties, and the question's description along its hops too.
+
+    Without `context`, a segment borrows only within its own page.
+    """
     structure, probe = matching.structure, matching.probe
-    ties = structure.ties.of(rows)
-    ties = replace(ties, weights=ties.weights * _in_force(matching)[ties.reasons])
+    ties, pages = structure.ties.of(rows), structure.segments["page"]
+    in_force = _in_force(matching)[ties.reasons]
+    if not context:
+        in_force &= pages[ties.lenders] == pages[rows[ties.borrowers()]]
+    ties = replace(ties, weights=ties.weights * in_force)
     leaps, phrases = weave(
         len(rows), (bundle for hop in hops for bundle in hop.bundles(rows, ties))
     )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from core.retrieval.context import borrow
 from core.retrieval.hops import Hop, find_hops
-from core.retrieval.lending import Lending, Loan, lend
+from core.retrieval.lending import Loan, lend
 from core.retrieval.matching import Matching
 from core.retrieval.probe import Probe
 from core.retrieval.structure.segments import Kind
@@ -75,7 +75,7 @@ def score_pages(
     """The second stage, on these pages, in ascending order, and on their lenders only."""
     structure, probe = matching.structure, matching.probe
     rows, borders = gather(structure.page_borders, pages - 1)
-    lending = lend(matching, rows, hops) if context else Lending.none(matching.segments(rows))
+    lending = lend(matching, rows, hops, context)
     own, gains = lending.own * probe.weights, lending.gains * probe.weights
     whole = WHOLE * np.maximum(_weakest_word(lending.own, probe) - UNMATCHED, 0)
     scores = (own + gains).sum(axis=1) + whole
