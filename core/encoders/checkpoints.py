@@ -1,4 +1,7 @@
-"""Model files, from a folder or the Hugging Face hub. A cached model touches no network."""
+"""Model files, from a folder, this package or the Hugging Face hub.
+
+A cached model touches no network.
+"""
 
 import hashlib
 import json
@@ -6,48 +9,68 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from core.errors import CmdrError
+from core.errors import CmdrError, UnavailableError
 
+SETTINGS, ADAPTER_SETTINGS, TRAINING_SETTINGS = "config.json", "adapter_config.json", "cmdr.json"
 # Settings, tokenizers and safetensors: never pickles or code.
 MODEL_FILES = ["*.json", "*.jinja", "*.safetensors", "artifact.metadata"]
+# Known by their folders' names, so that a library outlives the place where cmdr is installed.
+SHIPPED_ADAPTERS = Path(__file__).resolve().parent / "adapters"
+# Between the revision of a checkpoint that is an adapter, and its base's.
+_ON = "+"
 
 
 def locate(name: str) -> str:
-    """A folder as an absolute path, which means the same to every process; a hub name as it is."""
-    folder = Path(name).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else name
+    """A name that means the same to every process: a folder's is its absolute path."""
+    folder = _folder(name)
+    if folder is None:
+        return name
+    folder = folder.resolve()
+    return folder.name if folder.parent == SHIPPED_ADAPTERS else str(folder)
 
 
-def identify(name: str, settings_file: str = "config.json") -> tuple[str, dict[str, Any]]:
-    """A model's revision and settings, without downloading its weights."""
-    if Path(name).is_dir():
-        if not (Path(name) / settings_file).is_file():
-            raise CmdrError(f"{name} has no {settings_file}; name the folder that holds the model.")
-        return _fingerprint(Path(name)), read_settings(Path(name) / settings_file)
-    from huggingface_hub import hf_hub_download
+def identify(name: str) -> tuple[str, dict[str, Any]]:
+    """A checkpoint's revision and settings, without downloading its weights.
 
-    file = _from_hub(name, lambda **how: hf_hub_download(name, settings_file, **how), Path.is_file)
-    return file.parent.name, read_settings(file)
+    colpali-engine publishes a checkpoint as an adapter that names its base. The settings are then
+    the base's, and the revision pins both.
+    """
+    revision, folder = _survey(name)
+    if base := _base_of(name, folder):
+        name, (base_revision, folder) = base, _survey(base)
+        revision += _ON + base_revision
+    return revision, _required(name, folder / SETTINGS)
+
+
+def identify_adapter(name: str) -> tuple[str, dict[str, Any], dict[str, Any]]:
+    """An adapter's revision, PEFT's settings, and `cmdr train`'s if that made it."""
+    revision, folder = _survey(name)
+    settings = _required(name, folder / ADAPTER_SETTINGS)
+    return revision, settings, read_settings(folder / TRAINING_SETTINGS)
+
+
+def is_adapter(revision: str) -> bool:
+    """Whether the checkpoint that `identify` gave this revision is an adapter on a base."""
+    return _ON in revision
+
+
+def fetch_with_base(name: str, revision: str) -> list[Path]:
+    """A checkpoint's folder, after its base's if it is an adapter."""
+    own, _, base_revision = revision.partition(_ON)
+    folder = fetch(name, own)
+    base = _base_of(name, folder)
+    return [fetch(base, base_revision), folder] if base else [folder]
 
 
 def fetch(name: str, revision: str) -> Path:
     """The folder that holds this revision of a model, downloaded with a progress bar if need be."""
-    if Path(name).is_dir():
-        folder = Path(name)
-        if _fingerprint(folder) != revision:
-            raise CmdrError(
-                f"The model in {name} has changed since the library was indexed with it; "
-                "put it back, or run `cmdr reindex`."
-            )
-    else:
-        from huggingface_hub import snapshot_download
-
-        folder = _from_hub(
-            name,
-            lambda **how: snapshot_download(
-                name, revision=revision, allow_patterns=MODEL_FILES, **how
-            ),
-            _has_weights,
+    folder = _folder(name)
+    if folder is None:
+        folder = _from_hub(name, MODEL_FILES, _has_weights, revision)
+    elif _fingerprint(folder) != revision:
+        raise UnavailableError(
+            f"The model in {name} has changed since the library was indexed with it; "
+            "put it back, or run `cmdr reindex`."
         )
     if not _has_weights(folder):
         raise CmdrError(f"{name} has no safetensors weights; choose a model that has them.")
@@ -62,20 +85,63 @@ def read_settings(file: Path) -> Any:
         raise CmdrError(f"{file} is not valid JSON ({error}); fetch the model again.") from error
 
 
+def _folder(name: str) -> Path | None:
+    shipped = {folder.name: folder for folder in SHIPPED_ADAPTERS.glob("*")}
+    folder = shipped.get(name) or Path(name).expanduser()
+    return folder if folder.is_dir() else None
+
+
+def _survey(name: str) -> tuple[str, Path]:
+    """A model's revision, and a folder that holds at least its settings."""
+    if folder := _folder(name):
+        return _fingerprint(folder), folder
+    files = [SETTINGS, ADAPTER_SETTINGS, TRAINING_SETTINGS]
+    folder = _from_hub(name, files, lambda cached: any((cached / f).is_file() for f in files))
+    return folder.name, folder
+
+
+def _required(name: str, file: Path) -> dict[str, Any]:
+    if not file.is_file():
+        raise CmdrError(f"{name} has no {file.name}; name the folder that holds the model.")
+    return read_settings(file)
+
+
+def _base_of(name: str, folder: Path) -> str | None:
+    if not (folder / ADAPTER_SETTINGS).is_file():
+        return None
+    base = read_settings(folder / ADAPTER_SETTINGS).get("base_model_name_or_path")
+    # The path on the machine that trained it is of no use here.
+    if not base or (base.startswith((".", "/")) and _folder(base) is None):
+        raise CmdrError(
+            f"{name} is an adapter whose base model ({base}) cannot be found; "
+            "give it as --adapter, and the base as --encoder."
+        )
+    return base
+
+
 def _has_weights(folder: Path) -> bool:
-    return any(folder.glob("*.safetensors"))
+    """A download that was stopped may have left some of a large model's shards."""
+    shards = read_settings(folder / "model.safetensors.index.json").get("weight_map", {})
+    return any(folder.glob("*.safetensors")) and all(
+        (folder / shard).is_file() for shard in set(shards.values())
+    )
 
 
-def _from_hub(name: str, get: Callable[..., Any], is_whole: Callable[[Path], bool]) -> Path:
-    from huggingface_hub import errors
+def _from_hub(
+    name: str, files: list[str], is_whole: Callable[[Path], bool], revision: str | None = None
+) -> Path:
+    from huggingface_hub import errors, snapshot_download
+
+    def get(**how: bool) -> Path:
+        return Path(snapshot_download(name, revision=revision, allow_patterns=files, **how))
 
     try:
         try:
-            if is_whole(cached := Path(get(local_files_only=True))):
+            if is_whole(cached := get(local_files_only=True)):
                 return cached
         except errors.LocalEntryNotFoundError:
             pass
-        return Path(get())
+        return get()
     except errors.HFValidationError as error:
         raise CmdrError(
             f"{name} is neither a folder nor a Hugging Face model name; check the spelling."
@@ -84,7 +150,7 @@ def _from_hub(name: str, get: Callable[..., Any], is_whole: Callable[[Path], boo
     except Exception as error:
         cause = (str(error.__cause__ or error) or type(error).__name__).splitlines()[0]
         cause = cause.rstrip(".").removesuffix(": None")
-        raise CmdrError(
+        raise UnavailableError(
             f"Could not download {name} from Hugging Face ({cause}); "
             "check the name, the connection and the free disk space, then try again."
         ) from error

@@ -1,6 +1,7 @@
 """What this machine offers, found without importing torch unless there is a GPU."""
 
 import os
+import platform
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -18,6 +19,9 @@ class Gpu:
 
 def cpu_threads() -> int:
     """The cores that this process may use. A second thread on one adds nothing to matrix work."""
+    # A cluster's worker is given a share of its machine.
+    if (share := os.environ.get("CMDR_THREADS", "")).isdecimal():
+        return max(1, int(share))
     import psutil
 
     cores = psutil.cpu_count(logical=False) or os.cpu_count() or 1
@@ -53,3 +57,13 @@ def usable_gpu() -> Gpu | None:
     if card.major * 10 + card.minor < oldest:
         return None
     return Gpu(card.name, card.total_memory, bfloat16=card.major >= 8)
+
+
+@cache
+def apple_gpu() -> bool:
+    """Whether torch can compute on Apple silicon's GPU, through MPS."""
+    if (platform.system(), platform.machine()) != ("Darwin", "arm64"):
+        return False
+    import torch
+
+    return torch.backends.mps.is_available()

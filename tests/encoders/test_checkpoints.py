@@ -108,8 +108,8 @@ def test_models_that_are_not_colbert_are_refused(tiny_colbert):
     shutil.rmtree(folder / "1_Dense")
     with pytest.raises(CmdrError, match="not a ColBERT checkpoint"):
         load_encoder(resolve_recipe(str(folder)))
-    (folder / "config.json").write_text(json.dumps({"model_type": "colpali", "vlm_config": {}}))
-    with pytest.raises(CmdrError, match="colpali model, but page images need ColQwen2"):
+    (folder / "config.json").write_text(json.dumps({"model_type": "llava", "vision_config": {}}))
+    with pytest.raises(CmdrError, match="llava model, but page images need one of ColQwen2"):
         resolve_recipe(str(folder))
 
 
@@ -135,14 +135,12 @@ def test_a_failed_download_is_one_sentence(monkeypatch):
     from huggingface_hub import constants
 
     class Refusal(BaseHTTPRequestHandler):
-        def do_HEAD(self):
+        def do_GET(self):
             self.send_error(403)
 
     with HTTPServer(("127.0.0.1", 0), Refusal) as hub:
         threading.Thread(target=hub.serve_forever).start()
         address = f"http://127.0.0.1:{hub.server_port}"
-        url = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, address)
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url)
         monkeypatch.setattr(constants, "ENDPOINT", address)
         try:
             with pytest.raises(CmdrError, match=r"Could not download some/model .*403") as failure:
