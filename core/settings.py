@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field, fields
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Any
 
@@ -48,12 +49,24 @@ class Settings:
         """A flag wins over `$CMDR_NAME`, and that over `name` in the file. None is no flag."""
         named = flags.pop("folder", None) or os.environ.get("CMDR_LIBRARY")
         folder = Path(named or user_data_path("cmdr", appauthor=False)).expanduser().absolute()
-        values = _from_file(folder / SETTINGS_FILE) | _from_environment()
-        values |= {name: value for name, value in flags.items() if value is not None}
+        values = _from_file(folder / SETTINGS_FILE)
+        given = {name: value for name, value in flags.items() if value is not None}
+        for stronger in (_from_environment(), given):
+            # A key goes only to the address that it was given for.
+            if len({each["endpoint"] for each in (values, stronger) if "endpoint" in each}) > 1:
+                values.pop("endpoint_key", None)
+            values |= stronger
         settings = cls(folder, **values)
         if not 0 <= settings.port <= 65535:
             raise CmdrError(f"The port must be from 0 to 65535, not {settings.port}.")
         return settings
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 _TYPES = {each.name: each.type for each in fields(Settings) if each.name != "folder"}

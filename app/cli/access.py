@@ -1,11 +1,10 @@
 """Ways to the library. Each imports only what it needs, so that light commands start quickly."""
 
 import gc
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
 
-from core.errors import NotFoundError
 from core.settings import Settings
 
 if TYPE_CHECKING:
@@ -13,10 +12,15 @@ if TYPE_CHECKING:
     from core.library import Library
 
 
-def open_library() -> "closing[Library]":
+@contextmanager
+def open_library(ray: str | None = None) -> Iterator["Library"]:
+    """With `ray`, that cluster does whatever indexing is waited for."""
     from core.library import Library
 
-    return closing(Library(Settings.load()))
+    with closing(Library(Settings.load())) as library:
+        if ray:
+            library.connect_ray(ray)
+        yield library
 
 
 def read_documents() -> list["DocumentStatus"]:
@@ -30,18 +34,3 @@ def read_documents() -> list["DocumentStatus"]:
     gc.enable()
     with closing(Store(Settings.load().folder)) as store, store.read() as session:
         return statuses(session)
-
-
-def scope(docs: Sequence[str] | None, collections: Sequence[str] | None) -> tuple[str, ...]:
-    """The documents that `--doc` and `--collection` name together."""
-    chosen = list(docs or ())
-    if collections:
-        from core.indexing.names import normalise
-
-        documents = read_documents()
-        for name in map(normalise, collections):
-            members = [each.doc for each in documents if name in each.collections]
-            if not members:
-                raise NotFoundError(f'No collection is named "{name}": `cmdr list` shows them.')
-            chosen += members
-    return tuple(chosen)

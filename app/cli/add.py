@@ -35,6 +35,7 @@ def add(
     pool: options.Pool = None,
     adapter: options.Adapter = None,
     preset: options.Preset = None,
+    ray: options.Ray = None,
 ) -> None:
     """Add files, or the PDFs and EPUBs under folders, and index them."""
     from core.indexing.generations import Choices, RecipeError
@@ -43,7 +44,7 @@ def add(
     choices = Choices(encoder, window, stride, pool, adapter, preset)
     collections = [checked(name) for name in collections or ()]
     keys, seen, failed = [], set(), False
-    with open_library() as library:
+    with open_library(ray) as library:
         recipe = None if choices == Choices() else library.recipe(choices)
         known = {each.key for each in library.documents()}
         for path in _files(paths):

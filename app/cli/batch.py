@@ -1,43 +1,58 @@
-"""`--batch`: a question a line in, a result a line out."""
+"""One question, or `--batch`: a question a line in, a result a line out."""
 
 import json
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from typer import Exit
 
-from app.cli.terminal import warn
+from app.cli.terminal import one_line, say, say_json, warn
 from core.errors import CmdrError
+from core.settings import Settings
 
-Json = dict[str, Any]
+if TYPE_CHECKING:
+    from app.source import Source
+
+Reply = Callable[["Source", str, tuple[str, ...]], None]
+"""Prints the result for a question and the documents to search."""
 
 
-def check_one_source(question: str | None, batch: Path | None) -> None:
+def reply_to_each(
+    question: str | None,
+    batch: Path | None,
+    docs: list[str] | None,
+    collections: list[str] | None,
+    as_json: bool,
+    reply: Reply,
+) -> None:
+    """A bad line is named and gets `{"error", "hits": []}`, so that results stay in step."""
+    from app.source import Sources, scope
+
     if (question is None) == (batch is None):
         raise CmdrError('Give either a question in quotes, such as "how do I…", or --batch FILE.')
-
-
-def run_batch(
-    path: Path, answer: Callable[[str, tuple[str, ...]], Json], show: Callable[[Json], None]
-) -> None:
-    """Show `answer(query, docs)` for each line. `docs` is empty where the line names none.
-
-    A bad line is named and gets `{"error", "hits": []}`, so that results stay in step with lines.
-    """
-    failed = False
-    for number, line in enumerate(_read(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            result = answer(*_parse(line))
-        except CmdrError as error:
-            warn(f"{path}, line {number}: {error}")
-            result, failed = {"error": str(error), "hits": []}, True
-        show(result)
-    if failed:
-        raise Exit(1)
+    with closing(Sources(Settings.load())) as sources:
+        source = sources.current()
+        within = scope(source, docs, collections)
+        if batch is None:
+            return reply(source, question or "", within)
+        failed = False
+        for number, line in enumerate(_read(batch).split("\n"), 1):
+            if not line.strip():
+                continue
+            try:
+                query, named = _parse(line)
+                if not as_json:
+                    say(f"# {one_line(query)}\n")
+                reply(source, query, named or within)
+            except CmdrError as error:
+                warn(f"{batch}, line {number}: {error}")
+                failed = True
+                if as_json:
+                    say_json({"error": str(error), "hits": []})
+    raise Exit(int(failed))
 
 
 def _read(path: Path) -> str:

@@ -57,12 +57,12 @@ def cancel(name: options.Name) -> None:
         say(f"{one_line(name)}: {library.document(name).status}")
 
 
-def retry(names: Annotated[list[str] | None, Argument(metavar="[NAME]...")] = None) -> None:
+def retry(names: options.Names = None, ray: options.Ray = None) -> None:
     """Go on with indexing that was interrupted, failed or cancelled.
 
     With no name, for every document.
     """
-    with open_library() as library:
+    with open_library(ray) as library:
         unfinished = (each for each in library.documents() if each.status != "ready")
         keys = [each.key for each in (map(library.document, names) if names else unfinished)]
         for key in keys:

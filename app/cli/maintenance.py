@@ -22,6 +22,7 @@ def reindex(
     pool: options.Pool = None,
     adapter: options.Adapter = None,
     preset: options.Preset = None,
+    ray: options.Ray = None,
     cancel: Annotated[bool, Option("--cancel", help="Give up an unfinished reindex.")] = False,
 ) -> None:
     """Encode every document anew. The old index answers until the new one is whole.
@@ -31,7 +32,7 @@ def reindex(
     from core.indexing.generations import Choices
 
     choices = Choices(encoder, window, stride, pool, adapter, preset)
-    with open_library() as library:
+    with open_library(ray) as library:
         if cancel:
             library.cancel_reindex()
             say(f"The library stays as it was: {_describe(library.recipe())}")

@@ -5,16 +5,37 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-Name = Annotated[str, Argument(metavar="NAME", help="A document, as `cmdr list` names it.")]
+from app.cli.completion import collection_names, document_names
+
+Name = Annotated[
+    str,
+    Argument(
+        metavar="NAME", help="A document, as `cmdr list` names it.", autocompletion=document_names
+    ),
+]
+Names = Annotated[list[str] | None, Argument(metavar="[NAME]...", autocompletion=document_names)]
 AsJson = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 
-Question = Annotated[str | None, Argument(metavar="QUESTION", show_default=False)]
+Question = Annotated[
+    str | None, Argument(metavar="QUESTION", help='In words, or an identifier or a "phrase".')
+]
 Docs = Annotated[
-    list[str] | None, Option("--doc", metavar="NAME", help="Only this document. May be repeated.")
+    list[str] | None,
+    Option(
+        "--doc",
+        metavar="NAME",
+        help="Only this document. May be repeated.",
+        autocompletion=document_names,
+    ),
 ]
 Collections = Annotated[
     list[str] | None,
-    Option("--collection", metavar="NAME", help="Only this collection. May be repeated."),
+    Option(
+        "--collection",
+        metavar="NAME",
+        help="Only this collection. May be repeated.",
+        autocompletion=collection_names,
+    ),
 ]
 Hits = Annotated[int, Option("-k", metavar="N", help="How many pages to find.")]
 NoContext = Annotated[bool, Option("--no-context", help="Score each page on its own.")]
@@ -27,6 +48,18 @@ Preset = Annotated[
     Option(help="The paper's method alone: w=4, s=2, unpooled, plain MaxSim."),
 ]
 
+EndpointUrl = Annotated[
+    str | None,
+    Option("--endpoint", metavar="URL", help="An OpenAI-compatible server to write answers."),
+]
+EndpointModel = Annotated[
+    str | None, Option("--endpoint-model", metavar="M", help="The model to ask there.")
+]
+
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Index on a Ray cluster: HOST:PORT of its head, or auto."),
+]
 Encoder = Annotated[
     str | None, Option(metavar="E", help="text, visual, or a checkpoint's hub name or folder.")
 ]

@@ -5,6 +5,8 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
+from typer import secho
+
 # Control characters, and those that reorder what follows them. Tabs and line ends are harmless.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -19,6 +21,11 @@ def one_line(text: str) -> str:
 
 def say(text: str = "", end: str = "\n") -> None:
     print(safe(text), end=end, flush=True)
+
+
+def say_strongly(text: str) -> None:
+    """Bold in a terminal, and plain in a pipe."""
+    secho(safe(text), bold=True)
 
 
 def warn(text: str) -> None:
@@ -38,7 +45,8 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         cells = zip(line, widths, strict=True)
-        say("  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip())
+        text = "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells)
+        (say_strongly if line is lines[0] else say)(text.rstrip())
 
 
 def counted(count: int, noun: str) -> str:

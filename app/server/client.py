@@ -1,64 +1,83 @@
-"""Lets the command line ask a running server rather than load a model of its own.
-
-A server announces itself in the library folder and holds a lock beside the announcement. The
-system drops that lock when the process dies, so neither a crash nor a copy of the folder can send
-a question to whatever listens on the port now.
-"""
+"""The reading half of `Library`, through a running server."""
 
 import json
-import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import asdict, dataclass, field
-from http.client import HTTPConnection, HTTPException
-from pathlib import Path
+from dataclasses import asdict, dataclass
+from functools import cache
+from http.client import HTTPConnection, HTTPException, HTTPResponse
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
 
-from filelock import FileLock, Timeout
+from pydantic import TypeAdapter, ValidationError
 
-from app.server.shapes import Json
+from app.server.announcement import Address, announced
+from app.server.shapes import AnswerLine, PageText
+from core.answering.answer import Answer
+from core.answering.endpoint import Endpoint
 from core.errors import CmdrError, NotFoundError
-from core.retrieval.results import SearchOptions
+from core.retrieval.results import Heatmap, SearchOptions, SearchResult
 from core.settings import Settings
 
-ANNOUNCEMENT = "server.json"
-LOCK = "server.lock"
-# A client that looks for a server holds the lock for an instant.
-LOCK_WAIT_SECONDS = 0.5
+if TYPE_CHECKING:
+    from core.library import DocumentStatus
 
-
-@dataclass(frozen=True)
-class Address:
-    """Where a server listens. `token` stands in for its password while it runs."""
-
-    host: str
-    port: int
-    token: str = field(repr=False)
+_reader = cache(TypeAdapter)
 
 
 @dataclass(frozen=True)
 class ServerClient:
-    """Gives what `search_json` and `answer_json` would give without a server."""
+    """Each method gives what `Library`'s of that name would give."""
 
     address: Address
-    settings: Settings
 
-    def search(self, query: str, options: SearchOptions) -> Json:
-        return self._post("/api/search", {"query": query, **asdict(options)})
+    def documents(self) -> list["DocumentStatus"]:
+        from core.indexing.status import DocumentStatus
 
-    def ask(self, query: str, options: SearchOptions) -> Json:
-        """Answer through this process's endpoint, if any, whatever the server's own is."""
-        settings = self.settings
-        endpoint = {
-            "url": settings.endpoint,
-            "model": settings.endpoint_model or "",
-            "key": settings.endpoint_key or "",
-            "vision": settings.endpoint_vision,
-            "budget": settings.endpoint_budget,
-        }
-        body = {"query": query, "endpoint": endpoint if settings.endpoint else None}
-        return self._post("/api/ask", body | asdict(options))
+        return self._read(list[DocumentStatus], "documents")
 
-    def _post(self, route: str, body: Json) -> Json:
+    def document(self, doc: str) -> "DocumentStatus":
+        from core.indexing.status import DocumentStatus
+
+        return self._read(DocumentStatus, f"documents/{quote(doc, safe='')}")
+
+    def search(self, query: str, options: SearchOptions) -> SearchResult:
+        return self._read(SearchResult, "search", {"query": query, **asdict(options)})
+
+    def ask(
+        self, query: str, options: SearchOptions, endpoint: Endpoint | None = None
+    ) -> Generator[Answer, None, None]:
+        """Answers through `endpoint` and with its key, whatever the server's own are."""
+        choice = asdict(endpoint) | {"key": endpoint.key or ""} if endpoint else None
+        body = {"query": query, "endpoint": choice, **asdict(options)}
+        with self._request("ask/stream", body) as response:
+            first = line = _reader(AnswerLine).validate_json(response.readline())
+            while not line.failed:
+                result = line.result or first.result
+                yield Answer(line.text, line.citations, result, line.model, line.notice, line.done)
+                if line.done:
+                    return
+                line = _reader(AnswerLine).validate_json(response.readline())
+        raise CmdrError(line.notice)
+
+    def heatmap(self, query: str, doc: str, page: int) -> Heatmap:
+        return self._read(Heatmap, "heatmap", {"query": query, "doc": doc, "page": page})
+
+    def page(self, doc: str, number: int) -> PageText:
+        return self._read(PageText, f"page/text?{urlencode({'doc': doc, 'page': number})}")
+
+    def render(self, doc: str, number: int, width: int) -> bytes:
+        place = urlencode({"doc": doc, "page": number, "width": width})
+        with self._request(f"page/image?{place}") as response:
+            return response.read()
+
+    def _read(self, shape: Any, route: str, body: dict[str, Any] | None = None) -> Any:
+        with self._request(route, body) as response:
+            return _reader(shape).validate_json(response.read())
+
+    @contextmanager
+    def _request(self, route: str, body: dict[str, Any] | None = None) -> Iterator[HTTPResponse]:
+        method, content = ("POST", json.dumps(body)) if body else ("GET", None)
         headers = {
             "Content-Type": "application/json",
             "Authorization": f"Bearer {self.address.token}",
@@ -66,51 +85,24 @@ class ServerClient:
         # http.client ignores proxy settings, which would carry the question off the machine.
         try:
             with closing(HTTPConnection(self.address.host, self.address.port)) as connection:
-                connection.request("POST", route, json.dumps(body), headers)
+                connection.request(method, f"/api/{route}", content, headers)
                 response = connection.getresponse()
-                content = response.read()
+                if response.status != 200:
+                    raise _refusal(response)
+                yield response
         except (OSError, HTTPException) as error:
             raise CmdrError(f"The running server did not answer ({error}); try again.") from error
-        if response.headers.get_content_type() != "application/json":
-            raise CmdrError(f"The running server failed: {response.reason}.")
-        reply: Json = json.loads(content)
-        if response.status != 200:
-            raise (NotFoundError if response.status == 404 else CmdrError)(reply["detail"])
-        return reply
+        except ValidationError as error:
+            raise CmdrError("The running server's reply is not understood: restart it.") from error
 
 
 def running_server(settings: Settings) -> ServerClient | None:
     """The server that is serving this library now, if there is one."""
-    announcement = settings.folder / ANNOUNCEMENT
-    if not announcement.exists():
-        return None
-    try:
-        with FileLock(settings.folder / LOCK, timeout=0):
-            return None
-    except Timeout:
-        pass
-    try:
-        return ServerClient(Address(**json.loads(announcement.read_bytes())), settings)
-    except (OSError, ValueError):
-        return None  # It is starting or stopping, or belongs to another user.
+    address = announced(settings)
+    return ServerClient(address) if address else None
 
 
-@contextmanager
-def announce(folder: Path, address: Address) -> Iterator[None]:
-    """Make a server known to `running_server`, unless another one is known already."""
-    lock = FileLock(folder / LOCK)
-    try:
-        lock.acquire(timeout=LOCK_WAIT_SECONDS)
-    except Timeout:
-        yield
-        return
-    announcement = folder / ANNOUNCEMENT
-    try:
-        announcement.unlink(missing_ok=True)
-        owner_only = os.open(announcement, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        with os.fdopen(owner_only, "w", encoding="utf-8") as file:
-            json.dump(asdict(address), file)
-        yield
-    finally:
-        announcement.unlink(missing_ok=True)
-        lock.release()
+def _refusal(response: HTTPResponse) -> CmdrError:
+    if response.headers.get_content_type() != "application/json":
+        return CmdrError(f"The running server failed: {response.reason}.")
+    return (NotFoundError if response.status == 404 else CmdrError)(json.load(response)["detail"])

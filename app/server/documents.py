@@ -1,55 +1,60 @@
 """Routes that list and change the library's documents."""
 
-from dataclasses import asdict
 from typing import Annotated
 from urllib.parse import unquote
 
 import anyio
-from fastapi import APIRouter, Header, Request
+from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel
 
 from app.server.dependencies import ServedLibrary
-from app.server.shapes import Json
-from core.documents.intake import MAX_BYTES, SUFFIXES
-from core.sample import EXAMPLES, SAMPLE_NAME
+from app.server.refusals import refusals
+from core.documents.intake import MAX_BYTES
+from core.errors import FileKindError
+from core.indexing.names import checked
+from core.library import DocumentStatus
 
-router = APIRouter(prefix="/api")
+router = APIRouter(prefix="/documents", tags=["documents"])
 
-
-class Document(BaseModel):
-    doc: str
-
-
-class Rename(Document):
-    name: str
+Doc = Annotated[str, Path(description="The document's name or its key.")]
+_FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
-class Collections(Document):
-    collections: list[str]
+class Changes(BaseModel, extra="forbid"):
+    """What is left out stays as it is."""
+
+    name: str | None = None
+    collections: list[str] | None = None
 
 
-@router.get("/library")
-def library_status(library: ServedLibrary) -> Json:
-    """Everything that the screen shows about the library. It asks again while jobs run."""
-    return asdict(library.state()) | {
-        "documents": [asdict(document) for document in library.documents()],
-        "suffixes": sorted(SUFFIXES),
-        "max_bytes": MAX_BYTES,
-        "sample": {"doc": SAMPLE_NAME, "questions": [example.question for example in EXAMPLES]},
-    }
+@router.get("")
+def list_documents(library: ServedLibrary) -> list[DocumentStatus]:
+    """In the order in which they were added."""
+    return library.documents()
 
 
-@router.post("/documents", max_body_size=MAX_BYTES)
-async def upload(
+@router.post(
+    "",
+    status_code=202,
+    response_description="Queued. `Location` is its job.",
+    responses={200: {"model": DocumentStatus, "description": "It was indexed already."}}
+    | refusals(415),
+    openapi_extra={"requestBody": {"required": True, "content": _FILE}},
+    max_body_size=MAX_BYTES,
+)
+async def add_document(
     request: Request,
+    response: Response,
     library: ServedLibrary,
-    name: str,
-    replace: bool = False,
-    x_document_password: Annotated[str | None, Header()] = None,
-) -> Json:
-    """The body is the file. Its password, percent-encoded, goes in a header and so in no log."""
-    password = unquote(x_document_password) if x_document_password else None
+    name: Annotated[str, Query(examples=["pump.pdf"])],
+    replace: Annotated[bool, Query(description="Succeed the document of this name.")] = False,
+    x_document_password: Annotated[str, Header(description="Percent-encoded.")] = "",
+) -> DocumentStatus:
+    """The body is the file itself, of up to 1 GB: a PDF, an EPUB, a PNG, a JPEG or a TIFF."""
+    name, password = checked(name), unquote(x_document_password) or None
+    if request.headers.get("content-type", "").lower().startswith("multipart/"):
+        raise FileKindError("Send the file itself, not a form: `curl --data-binary @FILE`.")
     with library.incoming() as folder:
         path = folder / "upload"  # The sender's name never reaches the file system.
         async with await anyio.open_file(path, "wb") as file:
@@ -58,34 +63,32 @@ async def upload(
         added = await run_in_threadpool(
             library.add, path, name=name, password=password, replace=replace
         )
-    return asdict(added)
+    if added.status == "ready":
+        response.status_code = 200
+    else:
+        response.headers["Location"] = f"/api/jobs/{added.key}"
+    return added
 
 
-@router.post("/documents/sample")
-def add_sample(library: ServedLibrary) -> Json:
-    return asdict(library.add_sample())
+@router.get("/{doc:path}", responses=refusals(404))
+def get_document(doc: Doc, library: ServedLibrary) -> DocumentStatus:
+    return library.document(doc)
 
 
-@router.post("/documents/cancel", status_code=204)
-def cancel(body: Document, library: ServedLibrary) -> None:
-    library.cancel(body.doc)
+@router.patch("/{doc:path}", responses=refusals(404, 409))
+def change_document(doc: Doc, changes: Changes, library: ServedLibrary) -> DocumentStatus:
+    """Rename it, or set the collections that it is in."""
+    key = library.document(doc).key
+    # Checked first, so that a refusal changes nothing.
+    collections = [checked(name) for name in changes.collections or ()]
+    if changes.name is not None:
+        library.rename(key, changes.name)
+    if changes.collections is not None:
+        library.set_collections(key, collections)
+    return library.document(key)
 
 
-@router.post("/documents/retry", status_code=204)
-def retry(body: Document, library: ServedLibrary) -> None:
-    library.retry(body.doc)
-
-
-@router.post("/documents/rename", status_code=204)
-def rename(body: Rename, library: ServedLibrary) -> None:
-    library.rename(body.doc, body.name)
-
-
-@router.post("/documents/collections", status_code=204)
-def set_collections(body: Collections, library: ServedLibrary) -> None:
-    library.set_collections(body.doc, body.collections)
-
-
-@router.post("/documents/remove", status_code=204)
-def remove(body: Document, library: ServedLibrary) -> None:
-    library.remove(body.doc)
+@router.delete("/{doc:path}", status_code=204, responses=refusals(404))
+def remove_document(doc: Doc, library: ServedLibrary) -> None:
+    """Delete it and everything made from it."""
+    library.remove(doc)

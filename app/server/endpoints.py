@@ -5,16 +5,15 @@ memory, each filed under the address that it was given for.
 """
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, StrictBool, StrictInt
 
-from app.server.shapes import Json
 from core.answering.endpoint import Endpoint
 from core.settings import Settings
 
-router = APIRouter(prefix="/api")
+router = APIRouter()
 
 
 class EndpointChoice(BaseModel):
@@ -23,8 +22,8 @@ class EndpointChoice(BaseModel):
     url: str
     model: str
     key: str | None = Field(default=None, repr=False)
-    vision: bool = False
-    budget: int | None = None
+    vision: StrictBool = False
+    budget: StrictInt | None = None
 
 
 class Endpoints:
@@ -54,19 +53,19 @@ KnownEndpoints = Annotated[Endpoints, Depends(_endpoints)]
 
 
 @router.get("/endpoint")
-def default_endpoint(endpoints: KnownEndpoints) -> Json | None:
+def default_endpoint(endpoints: KnownEndpoints) -> dict[str, Any] | None:
     """The endpoint set in the server's environment, if any."""
     return _describe(endpoints.default) if endpoints.default else None
 
 
 @router.post("/endpoint")
-def check_endpoint(choice: EndpointChoice, endpoints: KnownEndpoints) -> Json:
+def check_endpoint(choice: EndpointChoice, endpoints: KnownEndpoints) -> dict[str, Any]:
     """Check an endpoint's settings and keep its key. Nothing is sent to it."""
     endpoint = endpoints.resolve(choice)
     endpoints.keep_key(endpoint)
     return _describe(endpoint)
 
 
-def _describe(endpoint: Endpoint) -> Json:
+def _describe(endpoint: Endpoint) -> dict[str, Any]:
     shown = ("url", "model", "vision", "budget", "destination", "local")
     return {name: getattr(endpoint, name) for name in shown} | {"has_key": bool(endpoint.key)}

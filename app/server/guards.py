@@ -3,12 +3,14 @@
 import secrets
 from base64 import b64decode
 from dataclasses import dataclass, field
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse, Response
+from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.server.refusals import refuse
+from core.settings import is_loopback
 
 # Gradio needs inline and evaluated scripts, so the policy's job is to keep requests on this origin.
 CONTENT_POLICY = "; ".join(
@@ -29,13 +31,6 @@ REPLY_HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 @dataclass(frozen=True)
@@ -67,12 +62,13 @@ class Guard:
 
     def _refusal(self, headers: Headers) -> Response | None:
         if self.local and not is_loopback(_host_name(headers.get("host", ""))):
-            return _refuse(400, "This server answers only to localhost and 127.0.0.1.")
+            return refuse(400, "This server answers only to localhost and 127.0.0.1.")
         if _from_another_site(headers):
-            return _refuse(403, "Other web sites may not use this server.")
+            return refuse(403, "Other web sites may not use this server.")
         if self.accepted and not self._knows_password(headers):
-            refusal = _refuse(401, "This server needs its password, with any user name.")
-            refusal.headers["WWW-Authenticate"] = 'Basic realm="cmdr", charset="UTF-8"'
+            refusal = refuse(401, "This server needs its password: as a bearer token, or by Basic.")
+            for challenge in ('Basic realm="cmdr", charset="UTF-8"', 'Bearer realm="cmdr"'):
+                refusal.headers.append("WWW-Authenticate", challenge)
             return refusal
         return None
 
@@ -101,7 +97,3 @@ def _from_another_site(headers: Headers) -> bool:
         return True
     foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
     return foreign and headers.get("sec-fetch-dest") != "document"
-
-
-def _refuse(status: int, reason: str) -> Response:
-    return JSONResponse({"detail": reason}, status)

@@ -2,46 +2,72 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
-from fastapi.responses import JSONResponse, Response
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field, StrictInt
 
+from app.pictures import USUAL_WIDTH, heated_page
 from app.server.dependencies import ServedLibrary
-from core.documents.page import Box
+from app.server.questions import Question
+from app.server.refusals import refusals
+from app.server.shapes import PageText, Word
+from core.retrieval.results import Heatmap
+from core.sample import EXAMPLES, SAMPLE_NAME
 
-router = APIRouter(prefix="/api")
+router = APIRouter(tags=["pages"], responses=refusals(404))
 
-# Sharp at the viewer's highest zoom on a laptop.
-MAX_WIDTH = 4096
-# A result's pages, with room to spare; an export is not a way to fetch the document.
-MAX_EXPORTED_PAGES = 50
+# From an icon to what is sharp at the viewer's highest zoom on a laptop.
+MIN_WIDTH, MAX_WIDTH = 16, 4096
 
-
-class Marks(BaseModel):
-    doc: str
-    marks: dict[int, list[Box]] = Field(min_length=1, max_length=MAX_EXPORTED_PAGES)
+Doc = Annotated[str, Query(examples=[SAMPLE_NAME])]
+Number = Annotated[int, Query(examples=[EXAMPLES[0].page])]
 
 
-@router.get("/page/image")
+class Jpeg(Response):
+    media_type = "image/jpeg"
+
+
+class PageQuestion(BaseModel):
+    query: Question
+    doc: str = Field(examples=[SAMPLE_NAME])
+    page: StrictInt = Field(examples=[EXAMPLES[0].page])
+
+
+class PictureQuestion(PageQuestion):
+    width: StrictInt = Field(default=USUAL_WIDTH, ge=MIN_WIDTH, le=MAX_WIDTH)
+
+
+_PICTURE = {200: {"content": {Jpeg.media_type: {}}, "description": "The picture."}}
+
+
+@router.get("/page/image", response_class=Response, responses={**_PICTURE})
 def page_image(
-    doc: str, page: int, width: Annotated[int, Query(ge=16, le=MAX_WIDTH)], library: ServedLibrary
-) -> Response:
-    return Response(library.render(doc, page, width), media_type="image/jpeg")
+    doc: Doc,
+    page: Number,
+    library: ServedLibrary,
+    width: Annotated[int, Query(ge=MIN_WIDTH, le=MAX_WIDTH)] = USUAL_WIDTH,
+) -> Jpeg:
+    return Jpeg(library.render(doc, page, width))
 
 
-@router.get("/page/text")
-def page_text(doc: str, page: int, library: ServedLibrary) -> Response:
-    """Each word with the space that follows it, and its box."""
+@router.post("/page/image", response_class=Response, responses=_PICTURE | refusals(409))
+def page_image_with_heatmap(body: PictureQuestion, library: ServedLibrary) -> Jpeg:
+    """The page, marked where it matches the question."""
+    return Jpeg(heated_page(library, body.query, body.doc, body.page, body.width))
+
+
+@router.post("/heatmap", responses=refusals(409))
+def heatmap(body: PageQuestion, library: ServedLibrary) -> Heatmap:
+    """The boxes of a page that match the question, to draw as you like."""
+    return library.heatmap(body.query, body.doc, body.page)
+
+
+@router.get("/page/text", responses=refusals(409))
+def page_text(doc: Doc, page: Number, library: ServedLibrary) -> PageText:
+    """The text in reading order, and each word with its box."""
     stored = library.page(doc, page)
     starts = [*stored.spans[:, 0].tolist(), len(stored.text)]
-    words = [
-        {"text": stored.text[start:end], "box": box}
+    words = tuple(
+        Word(stored.text[start:end], tuple(box))
         for start, end, box in zip(starts, starts[1:], stored.boxes.tolist(), strict=False)
-    ]
-    return JSONResponse({"label": stored.label, "problem": stored.problem, "words": words})
-
-
-@router.post("/export/pdf")
-def export_pdf(body: Marks, library: ServedLibrary) -> Response:
-    """The pages named in `marks`, with those boxes highlighted."""
-    return Response(library.highlighted_pdf(body.doc, body.marks), media_type="application/pdf")
+    )
+    return PageText(stored.label, stored.text, stored.problem, words)

@@ -1,110 +1,107 @@
 """Routes that take a question. Each is a POST, so that no question stands in an address."""
 
-import json
 from collections import deque
-from collections.abc import Iterator
-from dataclasses import asdict, replace
-from itertools import chain
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+from typing import Annotated
 
 from fastapi import APIRouter
-from fastapi.responses import JSONResponse, PlainTextResponse, Response, StreamingResponse
-from pydantic import BaseModel
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field, StrictBool, StrictInt
+from pydantic_core import to_json
 from starlette.background import BackgroundTask
 
 from app.server.dependencies import ServedLibrary
 from app.server.endpoints import EndpointChoice, Endpoints, KnownEndpoints
-from app.server.shapes import answer_json, search_json
+from app.server.refusals import refusals
+from app.server.shapes import AnswerLine, FinishedAnswer
+from app.source import scope
 from core.answering.answer import Answer, Turn
-from core.answering.endpoint import Endpoint
-from core.answering.export import to_markdown
 from core.errors import CmdrError
-from core.retrieval.results import SearchOptions
+from core.library import Library
+from core.retrieval.results import SearchOptions, SearchResult
+from core.sample import EXAMPLES
+from core.settings import MAX_HITS, MAX_QUESTION_CHARS
 
-router = APIRouter(prefix="/api")
+router = APIRouter(tags=["questions"], responses=refusals(404, 409))
+
+_EXAMPLE = EXAMPLES[0].question
+_JSON_LINES = "application/x-ndjson"
+
+# Limits are only declared here. The library checks them, in the same words for every interface.
+Question = Annotated[
+    str,
+    Field(examples=[_EXAMPLE], json_schema_extra={"minLength": 1, "maxLength": MAX_QUESTION_CHARS}),
+]
 
 
-class Search(BaseModel):
-    query: str
-    docs: tuple[str, ...] | None = None
-    k: int = SearchOptions.k
-    context: bool = SearchOptions.context
-    plain: bool = SearchOptions.plain
+# Unknown keys are refused: `doc` for `docs` would quietly search the whole library.
+class Search(BaseModel, extra="forbid", json_schema_extra={"examples": [{"query": _EXAMPLE}]}):
+    query: Question
+    docs: list[str] | None = Field(default=None, description="Only these documents.")
+    collections: list[str] | None = Field(default=None, description="And those in these.")
+    k: StrictInt = Field(
+        default=SearchOptions.k,
+        description="How many pages to find.",
+        json_schema_extra={"minimum": 1, "maximum": MAX_HITS},
+    )
+    context: StrictBool = Field(default=True, description="False turns off context scoring.")
+    plain: StrictBool = Field(default=False, description="Rank by the paper's MaxSim alone.")
 
-    def options(self) -> SearchOptions:
-        return SearchOptions(self.docs or (), self.k, self.context, self.plain)
+    def options(self, library: Library) -> SearchOptions:
+        within = scope(library, self.docs, self.collections)
+        return SearchOptions(within, self.k, self.context, self.plain)
 
 
 class Ask(Search):
-    """Without `endpoint`, the server's own is used; null asks for a quoted answer."""
+    """Without `endpoint`, the server's own is used, if any; null asks for a quoted answer."""
 
     endpoint: EndpointChoice | None = None
-    history: tuple[Turn, ...] = ()
+    history: list[Turn] = Field(default=[], description="What a follow-up follows.")
 
-    def chosen_endpoint(self, endpoints: Endpoints) -> Endpoint | None:
-        if "endpoint" not in self.model_fields_set:
-            return endpoints.default
-        return endpoints.resolve(self.endpoint) if self.endpoint else None
-
-
-class DocumentQuestion(BaseModel):
-    query: str
-    doc: str
-
-
-class PageQuestion(DocumentQuestion):
-    page: int
+    def answers(self, library: Library, endpoints: Endpoints) -> Generator[Answer, None, None]:
+        endpoint = endpoints.default
+        if "endpoint" in self.model_fields_set:
+            endpoint = endpoints.resolve(self.endpoint) if self.endpoint else None
+        return library.ask(self.query, self.options(library), endpoint, self.history)
 
 
 @router.post("/search")
-def search(body: Search, library: ServedLibrary) -> Response:
-    return JSONResponse(search_json(library.search(body.query, body.options())))
+def search(body: Search, library: ServedLibrary) -> SearchResult:
+    """The pages that answer, best first, each with its highlights and its context chain."""
+    return library.search(body.query, body.options(library))
 
 
 @router.post("/ask")
-def ask(body: Ask, library: ServedLibrary, endpoints: KnownEndpoints) -> Response:
-    """The finished answer."""
-    answers = library.ask(body.query, body.options(), body.chosen_endpoint(endpoints), body.history)
-    return JSONResponse(answer_json(deque(answers, maxlen=1).pop()))
+def ask(body: Ask, library: ServedLibrary, endpoints: KnownEndpoints) -> FinishedAnswer:
+    """An answer with citations: quoted from the pages, or written by an endpoint's model."""
+    return FinishedAnswer.of(deque(body.answers(library, endpoints), maxlen=1).pop())
 
 
-@router.post("/ask/stream")
-def ask_stream(body: Ask, library: ServedLibrary, endpoints: KnownEndpoints) -> Response:
-    """The answer as it grows, an `Answer` a line. Hanging up stops the model."""
-    answers = library.ask(body.query, body.options(), body.chosen_endpoint(endpoints), body.history)
+@router.post(
+    "/ask/stream",
+    response_class=StreamingResponse,
+    responses={200: {"content": {_JSON_LINES: {}}, "description": "A JSON object a line."}},
+)
+def ask_streaming(
+    body: Ask, library: ServedLibrary, endpoints: KnownEndpoints
+) -> StreamingResponse:
+    """The answer as it grows. Hanging up stops the model.
+
+    Each line has the whole `text` so far, with `citations`, `model`, `notice` and `done`. The
+    first has the search's `result`. If the last has `failed` set, its `notice` says why.
+    """
+    answers = body.answers(library, endpoints)
     first = next(answers)  # A refused question gets a status code, not a broken stream.
-    return StreamingResponse(
-        _lines(chain([first], answers)),
-        media_type="application/x-ndjson",
-        background=BackgroundTask(answers.close),
-    )
+    lines = (to_json(line, ensure_ascii=True) + b"\n" for line in _lines(first, answers))
+    return StreamingResponse(lines, 200, None, _JSON_LINES, BackgroundTask(answers.close))
 
 
-@router.post("/heatmap")
-def heatmap(body: PageQuestion, library: ServedLibrary) -> Response:
-    return JSONResponse(asdict(library.heatmap(body.query, body.doc, body.page)))
-
-
-@router.post("/relevance")
-def relevance(body: DocumentQuestion, library: ServedLibrary) -> Response:
-    """From 0 to 1 for each page of the document."""
-    return JSONResponse(library.relevance(body.query, body.doc))
-
-
-@router.post("/export/markdown")
-def export_markdown(answer: Answer) -> Response:
-    return PlainTextResponse(to_markdown(answer), media_type="text/markdown")
-
-
-def _lines(answers: Iterator[Answer]) -> Iterator[str]:
-    """The hits dwarf the text, so a line leaves `result` out unless it has changed."""
-    sent = None
+def _lines(first: Answer, rest: Iterator[Answer]) -> Iterator[AnswerLine]:
+    yield (line := AnswerLine(**vars(first)))
     try:
-        for answer in answers:
-            if answer.result is sent:
-                line = asdict(replace(answer, result=replace(answer.result, hits=())))
-                del line["result"]
-            else:
-                line, sent = asdict(answer), answer.result
-            yield json.dumps(line) + "\n"
+        for answer in rest:
+            changed = None if answer.result is first.result else answer.result
+            yield (line := replace(AnswerLine(**vars(answer)), result=changed))
     except CmdrError as error:
-        yield json.dumps({"notice": str(error), "done": True}) + "\n"
+        yield replace(line, result=None, notice=str(error), done=True, failed=True)

@@ -1,4 +1,4 @@
-"""Start the server and keep it running."""
+"""Start the server and keep it running, or open the one that is."""
 
 import gc
 import os
@@ -10,23 +10,30 @@ import threading
 import webbrowser
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import uvicorn
 
-from app.server.application import create_app
-from app.server.client import Address, announce
-from app.server.guards import is_loopback
+from app.server.announcement import Address, announce, announced
 from core.errors import CmdrError
-from core.library import Library
-from core.settings import Settings
+from core.settings import Settings, is_loopback
+
+if TYPE_CHECKING:
+    from core.library import Library
 
 # How long an answer that is still streaming may hold up Ctrl+C.
 SHUTDOWN_SECONDS = 2
-ANY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def serve(settings: Settings, open_browser: bool) -> None:
-    """Serve the library until interrupted."""
+    """Serve the library until interrupted, unless it is being served already."""
+    if running := _serving_as_asked(settings):
+        print(f"cmdr is already at {running.url} (stop it first to change its settings)")
+        if open_browser:
+            webbrowser.open(running.url)
+        return
+    from core.library import Library
+
     # Uvicorn raises a signal again once it has stopped. As an interrupt, it lets the library close.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
@@ -42,6 +49,14 @@ def serve(settings: Settings, open_browser: bool) -> None:
         # Or every full collection walks all of Gradio, in the middle of a search.
         gc.freeze()
         server.run([listener])
+
+
+def _serving_as_asked(settings: Settings) -> Address | None:
+    """Another host or port than the running server's, and than the usual, asks for a second."""
+    running = announced(settings)
+    if running is None or settings.host not in (Settings.host, running.asked_host):
+        return None
+    return running if settings.port in (Settings.port, running.port) else None
 
 
 def listen(settings: Settings) -> socket.socket:
@@ -70,20 +85,25 @@ def listen(settings: Settings) -> socket.socket:
 
 @contextmanager
 def prepared_server(
-    library: Library, listener: socket.socket
+    library: "Library", listener: socket.socket
 ) -> Iterator[tuple[uvicorn.Server, str]]:
     """A server ready to run on `listener`, known to the command line, and its URL."""
+    # asyncio does this only for sockets of its own making. Without it, a reply's body waits 40 ms
+    # for the client to acknowledge the headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
     host, port = listener.getsockname()[:2]
-    address = Address(ANY_ADDRESS.get(host, host), port, secrets.token_urlsafe())
-    config = uvicorn.Config(
-        create_app(library, address.token),
-        log_level="warning",
-        access_log=False,
-        server_header=False,
-        ws="none",
-        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
-    )
-    with announce(library.settings.folder, address):
+    address = Address.listening_on(host, port, secrets.token_urlsafe(), library.settings)
+    with announce(library.settings, address):
+        # Only now, so that a second launch during the seconds that Gradio takes finds this one.
+        from app.server.application import create_app
+
+        config = uvicorn.Config(
+            create_app(library, address.token),
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        )
         library.start()
-        shown = f"[{address.host}]" if ":" in address.host else address.host
-        yield uvicorn.Server(config), f"http://{shown}:{port}"
+        yield uvicorn.Server(config), address.url

@@ -23,7 +23,7 @@ GRADIO_PATHS = re.compile(
 
 
 def mount_screen(app: FastAPI) -> None:
-    """Add the screen at `/`, after every other route."""
+    """Add the screen at `/`."""
     # The Windows registry may call these plain text, which a browser refuses to run or apply.
     mimetypes.add_type("text/javascript", ".js")
     mimetypes.add_type("text/css", ".css")
@@ -42,7 +42,8 @@ def mount_screen(app: FastAPI) -> None:
         mcp_server=False,
         pwa=False,
     )
-    app.mount("/", _page_only(gradio_host))
+    # Mounted at "/", it would also take a route's wrong methods, which are owed a 405.
+    app.router.default = _page_only(gradio_host)
 
 
 def _layout() -> gr.Blocks:

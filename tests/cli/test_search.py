@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from app.cli import search as search_command
 from core.retrieval.results import SearchOptions
 from core.sample import EXAMPLES, SAMPLE_NAME
 from tests.server.serving import serving
@@ -93,8 +92,9 @@ def test_escapes_and_markup_stay_text(cmdr, sample_copy):
 def test_a_running_server_is_asked_and_sees_what_is_added(cmdr, sample_copy, make_pdf, monkeypatch):
     alone = cmdr("search", FIRST.question, "--json").json()
     with serving(sample_copy.settings.folder):
-        monkeypatch.delattr(search_command, "open_library")
-        assert cmdr("search", FIRST.question, "--json").json() == alone
+        with monkeypatch.context() as patch:
+            patch.delattr("core.library.Library")
+            assert cmdr("search", FIRST.question, "--json").json() == alone
         assert cmdr("add", make_pdf("bread.pdf", "Knead the sourdough.")).status == 0
         assert cmdr("search", "sourdough", "--json").json()["hits"][0]["doc"] == "bread.pdf"
         cmdr("remove", "bread.pdf")

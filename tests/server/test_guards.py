@@ -13,6 +13,7 @@ from core.sample import SAMPLE_NAME
 
 PAGE = f"/api/page/image?doc={quote(SAMPLE_NAME)}&page=1&width=100"
 ROUTES = ["/", "/config", "/theme.css", "/ui/room.js", "/api/library", "/api/endpoint", PAGE]
+ROUTES += ["/docs", "/openapi.json", "/api/documents", "/api/jobs"]
 SEARCH = {"query": "lamp"}
 
 
@@ -39,7 +40,7 @@ def test_another_origin_can_neither_read_nor_change(served, origin):
     headers = {"Origin": origin}
     replies = [
         served.http.post("/api/search", json=SEARCH, headers=headers),
-        served.http.post("/api/documents/remove", json={"doc": SAMPLE_NAME}, headers=headers),
+        served.http.delete(f"/api/documents/{SAMPLE_NAME}", headers=headers),
         served.http.options("/api/search", headers=headers),
         served.http.get("/config", headers=headers),
     ]
@@ -73,9 +74,9 @@ def test_replies_keep_the_browser_on_this_origin_and_pages_off_its_disk(served):
 def test_a_password_covers_every_route(serve_sample):
     served = serve_sample(host="0.0.0.0", password="pässword: 1")
     http = served.http
-    for route in [*ROUTES, "/openapi.json", "/gradio_api/runs", "/favicon.ico", "/nowhere"]:
+    for route in [*ROUTES, "/gradio_api/runs", "/favicon.ico", "/nowhere"]:
         assert http.get(route).status_code == 401
-    for route in ("search", "ask", "ask/stream", "documents?name=a.pdf", "documents/remove"):
+    for route in ("search", "ask", "ask/stream", "documents?name=a.pdf", "jobs/a/cancel"):
         assert http.post(f"/api/{route}", json=SEARCH).status_code == 401
     assert http.get("/").headers["www-authenticate"].startswith("Basic")
     for wrong in ("Basic !", "Basic Og==", "Bearer ", "Bearer password", "Basic é"):
@@ -83,7 +84,9 @@ def test_a_password_covers_every_route(serve_sample):
 
     known = {"auth": ("anyone", "pässword: 1"), "headers": {"Host": "shelf.example"}}
     assert {http.get(route, **known).status_code for route in ROUTES} == {200}
-    assert running_server(served.library.settings).search("lamp", SearchOptions())["hits"]
+    bearer = {"Authorization": "Bearer pässword: 1".encode()}
+    assert {http.get(route, headers=bearer).status_code for route in ROUTES} == {200}
+    assert running_server(served.library.settings).search("lamp", SearchOptions()).hits
 
 
 def test_no_file_of_the_library_or_the_machine_is_served(served, tmp_path):

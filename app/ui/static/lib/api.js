@@ -21,11 +21,12 @@ export async function request(route, { query = {}, ...options } = {}) {
   throw new Refusal(await response.json().catch(() => ({ detail })));
 }
 
-export function post(route, body = {}, signal = null) {
+export function sendJson(method, route, body, signal = null) {
   const headers = { "Content-Type": "application/json" };
-  return request(route, { method: "POST", headers, body: JSON.stringify(body), signal });
+  return request(route, { method, headers, body: JSON.stringify(body), signal });
 }
 
+export const post = (route, body, signal) => sendJson("POST", route, body, signal);
 export const getJson = async (route, query) => (await request(route, { query })).json();
 export const postJson = async (route, body) => (await post(route, body)).json();
 

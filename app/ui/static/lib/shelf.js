@@ -2,7 +2,7 @@
 
 import { say } from "../panels/alerts.js";
 import { prompt } from "../panels/prompt.js";
-import { getJson, ignoreRefusal, post, postJson, Refusal, request } from "./api.js";
+import { getJson, ignoreRefusal, postJson, Refusal, request, sendJson } from "./api.js";
 import { ask, clearDesk } from "./asking.js";
 import { documentNamed, documents, state, update, watch } from "./state.js";
 import { fileSize, isBusy } from "./wording.js";
@@ -50,10 +50,10 @@ watch(["result"], () => {
   if (state.result?.hits.some(({ doc }) => !documentNamed(doc))) keepLibraryFresh();
 });
 
-/** Change a document, as in `change("cancel", { doc })`. */
-export async function change(action, body) {
+/** Change a document, as in `change("DELETE", "documents/KEY")`. */
+export async function change(method, route, body) {
   try {
-    await post(`documents/${action}`, body);
+    await sendJson(method, route, body);
   } finally {
     await keepLibraryFresh();
   }
@@ -61,7 +61,7 @@ export async function change(action, body) {
 
 /** Add the sample, and ask its first question as soon as it is ready. */
 export async function trySample() {
-  const { doc } = await postJson("documents/sample");
+  const { doc } = await postJson("sample");
   await keepLibraryFresh();
   awaitedSample = doc;
   askSampleIfReady();

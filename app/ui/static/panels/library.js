@@ -90,7 +90,7 @@ function drawShelf(shelf, entries) {
 }
 
 function card(entry) {
-  const { doc, pages, size, status, error, problems, collections, replaces } = entry;
+  const { doc, key, pages, size, status, error, problems, collections, replaces } = entry;
   const busy = isBusy(entry);
   const action = (name, onclick) =>
     button({ class: "quiet small", "aria-label": `${name}: ${doc}`, onclick }, name);
@@ -119,11 +119,11 @@ function card(entry) {
       el(
         "div",
         { class: "card-actions" },
-        busy && action("Cancel", () => change("cancel", { doc })),
-        !busy && status !== "ready" && action("Retry", () => change("retry", { doc })),
-        action("Rename", () => rename(doc)),
+        busy && action("Cancel", () => change("POST", `jobs/${key}/cancel`)),
+        !busy && status !== "ready" && action("Retry", () => change("POST", `jobs/${key}/retry`)),
+        action("Rename", () => rename(entry)),
         action("Collections", () => regroup(entry)),
-        action("Remove", () => remove(doc)),
+        action("Remove", () => remove(entry)),
       ),
     ),
   );
@@ -138,15 +138,15 @@ function unreadable(problems) {
   );
 }
 
-const rename = (doc) =>
+const rename = ({ doc, key }) =>
   prompt({
     title: "Rename",
     field: { label: "Name", value: doc },
     actions: ["Rename"],
-    apply: (name) => change("rename", { doc, name }),
+    apply: (name) => change("PATCH", `documents/${key}`, { name }),
   });
 
-const regroup = ({ doc, collections }) =>
+const regroup = ({ doc, key, collections }) =>
   prompt({
     title: "Collections",
     text: `Put ${doc} in collections, such as a site or a product line, to search just those. Choose one beside the question.`,
@@ -154,15 +154,15 @@ const regroup = ({ doc, collections }) =>
     actions: ["Save"],
     apply: (text) => {
       const names = text.split(",").map((name) => name.trim());
-      return change("collections", { doc, collections: names.filter(Boolean) });
+      return change("PATCH", `documents/${key}`, { collections: names.filter(Boolean) });
     },
   });
 
-const remove = (doc) =>
+const remove = ({ doc, key }) =>
   prompt({
     title: "Remove this document?",
     text: `The library's copy of ${doc} and its index will be deleted. Your own file is not touched.`,
     actions: ["Remove"],
     danger: true,
-    apply: () => change("remove", { doc }),
+    apply: () => change("DELETE", `documents/${key}`),
   });
