@@ -1,7 +1,7 @@
 """The one facade that interfaces call."""
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import replace as updated
 from pathlib import Path
 
@@ -15,10 +15,12 @@ from core.documents.readers import Readers
 from core.encoders.loading import Encoder, load_encoder, load_models
 from core.encoders.recipe import Recipe, resolve_recipe
 from core.errors import CmdrError, NotFoundError
-from core.indexing import changes, generations, names
+from core.indexing import changes, generations, names, origins
 from core.indexing.adding import take_in
 from core.indexing.doctor import Finding, examine
+from core.indexing.extras import needing
 from core.indexing.generations import Choices, RecipeError
+from core.indexing.origins import Origin
 from core.indexing.searching import Searching, checked_question, readable_volumes
 from core.indexing.shelf import CatalogShelf, volumes
 from core.indexing.stages import CHECKPOINT_SECONDS
@@ -31,18 +33,19 @@ from core.retrieval.shelf import Volume
 from core.settings import Settings
 from storage.models import Document
 
-__all__ = ["Choices", "DocumentStatus", "Finding", "Library", "LibraryState"]
+__all__ = ["Choices", "DocumentStatus", "Finding", "Library", "LibraryState", "Origin"]
 
 
 class Library:
-    """A folder of documents, shared safely between threads and processes.
+    """Documents in a folder or on shared storage, safe between threads, processes and machines.
 
     `doc` is a document's display name, or its key. Every failure is a `CmdrError`.
     """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._store = Store(settings.folder)
+        self._store = Store(settings)
+        self.location = self._store.location
         self.shelf = CatalogShelf(self._store)
         self._readers = Readers()
         self._jobs = Jobs(self._store, self._readers)
@@ -51,7 +54,8 @@ class Library:
         self._closing = ExitStack()
         self._closing.callback(self._store.close)
         self._closing.callback(self._readers.close)
-        self._store.tidy()
+        self._store.check()
+        self._store.tidy_here()
 
     def start(self) -> None:
         """Until `close`, keep the encoder loaded and run jobs, interrupted ones included."""
@@ -59,6 +63,13 @@ class Library:
             self._closing.enter_context(self._jobs.running())
             self._upkeep = Upkeep(self._searching, self.recipe)
             self._closing.callback(self._upkeep.stop)
+
+    def connect_ray(self, address: str) -> None:
+        """From now on, `wait` has the Ray cluster at this address do the OCR and the encoding."""
+        with needing("ray"):
+            from core.indexing.ray_cluster import RayCluster
+
+        self._jobs.cluster = self._closing.enter_context(closing(RayCluster(address)))
 
     def close(self) -> None:
         self._closing.close()
@@ -70,16 +81,21 @@ class Library:
     # What it holds
 
     def documents(self) -> list[DocumentStatus]:
-        with self._store.read() as session:
-            return statuses(session)
+        with self._store.snapshot() as connection:
+            return statuses(connection)
 
     def document(self, doc: str) -> DocumentStatus:
         with self._store.read() as session:
-            return statuses(session, [names.find(session, doc).key])[0]
+            return statuses(session.connection(), [names.find(session, doc).key])[0]
 
     def volumes(self, docs: Sequence[str] = ()) -> list[Volume]:
         with self._store.read() as session:
             return volumes(session, docs)
+
+    def origins(self) -> dict[str, Origin]:
+        """By place: see `set_origin`."""
+        with self._store.read() as session:
+            return origins.origins(session)
 
     def recipe(self, choices: Choices | None = None) -> Recipe:
         """The library's recipe, or the default for a new library; with `choices` laid over it."""
@@ -118,7 +134,7 @@ class Library:
             ready_recipe=self._ready_recipe,
         )
         if replace:
-            self._store.tidy()
+            self._store.tidy_if_needed()
         return self.document(key)
 
     def add_sample(self) -> DocumentStatus:
@@ -154,6 +170,11 @@ class Library:
     def set_collections(self, doc: str, collections: Sequence[str]) -> None:
         self._change(doc, lambda _, document: changes.set_collections(document, collections))
 
+    def set_origin(self, doc: str, place: str, stamp: str) -> None:
+        """Note that the file at `place` gave this document, when it was as `stamp` says."""
+        with self._store.write() as session:
+            origins.note(session, names.find(session, doc), place, stamp)
+
     def remove(self, doc: str) -> None:
         """Nothing of the document is left, on the disk or in memory."""
         with self._store.explaining():
@@ -165,7 +186,8 @@ class Library:
 
     def reindex(self, recipe: Recipe) -> None:
         """Queue every document for encoding anew. The old vectors answer until all are done."""
-        load_encoder(recipe)
+        if not self._jobs.cluster:
+            load_encoder(recipe)
         with self._changing() as session:
             generations.begin(session, recipe)
 
@@ -226,13 +248,15 @@ class Library:
         with self._store.read() as session:
             document = names.find(session, doc)
         _check_pages(document.name, document.pages, pages)
-        return self._store.files.pdf(document.key)
+        with self._store.explaining():
+            return self._store.files.pdf(document.key)
 
     def _ready_recipe(self, asked: Recipe | None) -> Recipe:
         try:
             recipe = asked or self.recipe()
             # A running server has the model already, and must not keep a new file waiting for it.
-            if asked or not self._jobs.attended():
+            # A cluster's model may not even fit this machine.
+            if not self._jobs.cluster and (asked or not self._jobs.attended()):
                 load_models(recipe)
         except CmdrError as error:
             raise RecipeError(str(error)) from error
@@ -247,7 +271,7 @@ class Library:
         with self._store.write() as session:
             yield session
             changes.publish(session)
-        self._store.tidy()
+        self._store.tidy_if_needed()
 
 
 def _check_pages(name: str, count: int, numbers: Sequence[int]) -> None:

@@ -1,1 +1,1 @@
-"""What a library keeps on disk."""
+"""What a library keeps: in a folder, or in PostgreSQL and a bucket."""

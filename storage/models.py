@@ -1,23 +1,14 @@
 """The catalog's rows. `migrations` makes the tables; a test keeps the two in step."""
 
-from enum import StrEnum
 from typing import Any
 from uuid import uuid4
 
-from sqlmodel import JSON, Field, SQLModel, String
+from sqlmodel import JSON, BigInteger, Field, SQLModel, String
 
+from storage.states import Stage, State
 
-class Stage(StrEnum):
-    READ = "read"
-    OCR = "ocr"
-    ENCODE = "encode"
-
-
-class State(StrEnum):
-    PENDING = "pending"
-    DONE = "done"
-    FAILED = "failed"
-    CANCELLED = "cancelled"
+# A page's id is its document's id and then its number, so a document is one range of rows.
+NUMBER_BITS = 20
 
 
 def _unique_name() -> str:
@@ -42,7 +33,7 @@ class Document(SQLModel, table=True):
     title: str
     pages: int
     size: int
-    text_version: int
+    text_version: int = Field(sa_type=BigInteger)
     wanted: float = 0
     replaces: int | None = None
     collections: list[str] = Field(default_factory=list, sa_type=JSON)
@@ -55,17 +46,31 @@ class Outline(SQLModel, table=True):
     entries: list[Any] = Field(sa_type=JSON)
 
 
+class StoredOrigin(SQLModel, table=True):
+    """Where a document was added from, so that adding a folder again can skip it."""
+
+    __tablename__ = "origin"
+
+    place: str = Field(primary_key=True)
+    document_id: int
+    stamp: str
+
+
 class StoredPage(SQLModel, table=True):
     """A packed page. `id` is also its row in the full-text index."""
 
     __tablename__ = "page"
 
-    id: int = Field(primary_key=True)
+    id: int = Field(primary_key=True, sa_type=BigInteger)
     document_id: int
     number: int
     needs_ocr: bool
     problem: str | None
     packed: bytes
+
+
+def page_id(document_id: int, number: int) -> int:
+    return document_id << NUMBER_BITS | number
 
 
 class Generation(SQLModel, table=True):

@@ -4,7 +4,7 @@ A table of its own makes removal the deletion of a folder, with no old version l
 """
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
@@ -16,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from storage.errors import StorageError
-from storage.files import content_hash, flush
+from storage.files import Place, content_hash, delete, flush
 
 # Rows are read, and compacted, this many at a time, so memory does not grow with the document.
 _BATCH_PAGES = 32
@@ -46,8 +46,9 @@ class Row(NamedTuple):
 class VectorTable:
     """One writer appends pages in order and seals the table. Only then do readers come."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Place, options: Mapping[str, str] | None = None) -> None:
+        """`options` are LanceDB's for reaching a bucket."""
+        self._path, self._options = path, dict(options or {})
         self._checksum = path / "checksum"
 
     def count(self) -> int:
@@ -69,27 +70,36 @@ class VectorTable:
                 _compact(table)
         flush(self._path)
 
-    def seal(self) -> None:
+    def compact(self) -> None:
         """Merge the appends and delete every older version."""
         with self._database() as database:
             _compact(database.open_table(self._path.stem))
-        self._checksum.write_bytes(self._digest())
+
+    def digest(self) -> bytes:
+        return " ".join(sorted(map(content_hash, self._path.glob("data/*")))).encode()
+
+    def seal(self, digest: bytes) -> None:
+        """Keep the compacted table's `digest`, for `verify`."""
+        self._checksum.write_bytes(digest)
         flush(self._path)
+
+    def delete(self) -> None:
+        delete(self._path)
 
     def verify(self, pages: int) -> None:
         """Read the first `pages` pages through. LanceDB itself does not notice a changed byte."""
-        for _ in self.rows(pages):
+        for _ in self.rows(range(1, pages + 1)):
             pass
-        if self._checksum.exists() and self._checksum.read_bytes() != self._digest():
+        if self._checksum.exists() and self._checksum.read_bytes() != self.digest():
             raise StorageError("Its vectors have changed since they were written.")
 
-    def rows(self, pages: int) -> Iterator[Row]:
-        """Pages 1 to `pages`, each exactly once, or an error."""
+    def rows(self, pages: Sequence[int]) -> Iterator[Row]:
+        """These pages, which ascend, each exactly once; or an error."""
         with self._database() as database:
             table = database.open_table(self._path.stem)
-            for first in range(1, pages + 1, _BATCH_PAGES):
-                wanted = range(first, min(first + _BATCH_PAGES, pages + 1))
-                query = table.search().where(f"page >= {wanted.start} AND page < {wanted.stop}")
+            for start in range(0, len(pages), _BATCH_PAGES):
+                wanted = pages[start : start + _BATCH_PAGES]
+                query = table.search().where(f"page IN ({', '.join(map(str, wanted))})")
                 found = query.limit(None).to_arrow().sort_by("page")
                 if found["page"].to_pylist() != list(wanted):
                     raise ValueError(f"pages {wanted[0]} to {wanted[-1]} are not all there")
@@ -97,13 +107,12 @@ class VectorTable:
                 windows = map(tuple, found["window"].to_pylist())
                 yield from map(Row._make, zip(wanted, *arrays, windows, strict=True))
 
-    def _digest(self) -> bytes:
-        return " ".join(sorted(map(content_hash, self._path.glob("data/*")))).encode()
-
     @contextmanager
     def _database(self) -> Iterator[Any]:
+        folder = self._path.parent
         try:
-            yield lancedb.connect(self._path.parent)
+            address = folder if isinstance(folder, Path) else str(folder)
+            yield lancedb.connect(address, storage_options=self._options)
         except (RuntimeError, ValueError, OSError) as error:
             raise StorageError(f"Its vectors could not be read or written ({error}).") from error
 

@@ -9,12 +9,16 @@ from dataclasses import dataclass
 
 import pytest
 
+_SETTINGS = tuple(
+    f"CMDR_{name}" for name in ("HOST", "PORT", "PASSWORD", "ENDPOINT", "CATALOG", "STORAGE")
+)
+
 
 @pytest.fixture(autouse=True)
 def _own_environment(tmp_path, monkeypatch):
     """No test sees the settings or the library of whoever runs it."""
     for name in list(os.environ):
-        if name.startswith(("CMDR_HOST", "CMDR_PORT", "CMDR_PASSWORD", "CMDR_ENDPOINT")):
+        if name.startswith(_SETTINGS):
             monkeypatch.delenv(name)
     monkeypatch.setenv("CMDR_LIBRARY", str(tmp_path / "library"))
 

@@ -32,5 +32,5 @@ def read_documents() -> list["DocumentStatus"]:
 
     gc.freeze()
     gc.enable()
-    with closing(Store(Settings.load().folder)) as store, store.read() as session:
-        return statuses(session)
+    with closing(Store(Settings.load())) as store, store.snapshot() as connection:
+        return statuses(connection)

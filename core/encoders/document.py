@@ -1,18 +1,18 @@
 """A document's way to vectors: units, windows, encode, split, pool."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 
 import numpy as np
 
-from core.encoders.encoder import Encoder, PageSource
+from core.encoders.encoder import Encoder, PageSource, Unit
 from core.encoders.pooling import pool
 from core.encoders.recipe import Recipe
 from core.encoders.threads import map_ahead
 from core.encoders.vectors import PageVectors, Patches
-from core.encoders.windows import chunk, split
+from core.encoders.windows import Window, chunk, split
 
 # Enough to keep up with a fast GPU, which should never wait for pooling.
 POOLING_THREADS = 2
@@ -27,26 +27,64 @@ class _Piece:
     window: tuple[int, int]
 
 
+@dataclass(frozen=True)
+class Part:
+    """A run of a document's pages, and the windows that give them their vectors."""
+
+    pages: range
+    windows: Iterable[Window[Unit]]
+
+
 def encode_document(
     encoder: Encoder, recipe: Recipe, source: PageSource, first_page: int = 1
 ) -> Iterator[PageVectors]:
     """Stream every page's vectors from `first_page` on. They do not depend on where one starts."""
-    pieces = _encode_units(encoder, recipe, source, first_page)
-    pages = _by_page(pieces, range(first_page, source.count + 1), encoder.dim)
+    return encode_part(encoder, recipe, source, rest_of(encoder.units, recipe, source, first_page))
+
+
+def rest_of(
+    units: Callable[[PageSource, range, int], Iterator[Unit]],
+    recipe: Recipe,
+    source: PageSource,
+    first_page: int,
+) -> Part:
+    """The document from `first_page` on. `units` is `Encoder.units`."""
+    # Where a window falls depends on every unit before it, so count them from the first page.
+    numbers = range(first_page if recipe.window == 1 else 1, source.count + 1)
+    windows = chunk(units(source, numbers, recipe.window), recipe.window, recipe.stride)
+    wanted = (window for window in windows if window.units[-1].page >= first_page)
+    return Part(range(first_page, source.count + 1), wanted)
+
+
+def divide(whole: Part, size: int) -> Iterator[Part]:
+    """Cut at window borders, into parts of about `size` pages that can be encoded apart.
+
+    Where the border falls inside a page, the window after it is in both parts.
+    """
+    first, ended, held = whole.pages.start, 0, list[Window[Unit]]()
+    for window in whole.windows:
+        if first + size - 1 <= ended < window.units[-1].page:
+            shared = [window] if window.units[window.seen].page == ended else []
+            yield Part(range(first, ended + 1), held + shared)
+            first, held = ended + 1, []
+        held.append(window)
+        ended = window.units[-1].page
+    if first < whole.pages.stop:
+        yield Part(range(first, whole.pages.stop), held)
+
+
+def encode_part(
+    encoder: Encoder, recipe: Recipe, source: PageSource, part: Part
+) -> Iterator[PageVectors]:
+    pages = _by_page(_encode_units(encoder, source, part), part.pages, encoder.dim)
     return map_ahead(partial(_pool_page, factor=recipe.pool), pages, POOLING_THREADS)
 
 
-def _encode_units(
-    encoder: Encoder, recipe: Recipe, source: PageSource, first_page: int
-) -> Iterator[_Piece]:
-    # Where a window falls depends on every unit before it, so count them from the first page.
-    numbers = range(first_page if recipe.window == 1 else 1, source.count + 1)
-    windows = chunk(encoder.units(source, numbers, recipe.window), recipe.window, recipe.stride)
-    wanted = (window for window in windows if window.units[-1].page >= first_page)
-    for encoded in encoder.encode_windows(wanted, source):
+def _encode_units(encoder: Encoder, source: PageSource, part: Part) -> Iterator[_Piece]:
+    for encoded in encoder.encode_windows(part.windows, source):
         units = encoded.window.units
         for unit, patches in split(encoded.window, encoded.patches, encoded.lengths):
-            if unit.page >= first_page:
+            if unit.page in part.pages:
                 yield _Piece(unit.page, patches, (units[0].page, units[-1].page))
 
 

@@ -13,7 +13,7 @@ from core.encoders.recipe import Recipe
 from core.errors import CmdrError
 from core.indexing import changes, generations, names
 from core.indexing.store import Store
-from storage.files import content_hash, flush
+from storage.files import content_hash
 from storage.models import Document, Outline
 
 
@@ -49,7 +49,6 @@ def take_in(
         if _key(source) != key:
             raise CmdrError("The file changed while it was being read: add it once it is saved.")
         chosen = ready_recipe(recipe)
-        flush(copy)
         document = Document(
             key=key,
             checksum=content_hash(copy),
@@ -60,7 +59,7 @@ def take_in(
             # From the clock, so that a document removed and added again never repeats a version.
             text_version=time.time_ns() // 1000,
         )
-        with store.write() as session:
+        with store.files.arriving(copy, key) as keep, store.write() as session:
             if _claim_known(session, key, name, replace):
                 return key
             if recipe or generations.live(session) is None:
@@ -71,7 +70,7 @@ def take_in(
             session.add(Outline(document_id=document.id, entries=list(map(astuple, info.outline))))
             changes.queue(session, document)
             _claim_known(session, key, name, replace)
-            store.files.keep(copy, key)
+            keep()
     return key
 
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from sqlmodel import Session, col, select
 
-from core.errors import CmdrError
+from core.errors import ConflictError
 from core.indexing import generations, names
-from storage import pages
-from storage.models import Document, Generation, Job, Stage, State
+from storage.keywords import keyword_index
+from storage.models import Document, Generation, Job
+from storage.states import Stage, State
 
 
 def queue(session: Session, document: Document) -> None:
@@ -33,7 +34,7 @@ def retry(session: Session, document: Document) -> None:
 def rename(session: Session, document: Document, name: str) -> None:
     name = names.checked(name)
     if name != document.name and names.holder(session, name):
-        raise CmdrError(f'Another document is already named "{name}": choose a different name.')
+        raise ConflictError(f'Another document is already named "{name}": choose a different name.')
     document.name = name
 
 
@@ -45,7 +46,7 @@ def remove(session: Session, document: Document) -> None:
     """Its pages and jobs go with it, and `Store.tidy` then deletes its files."""
     session.delete(document)
     session.flush()
-    pages.purge_terms(session)
+    keyword_index(session).purge()
 
 
 def replace(session: Session, old: Document, new: Document) -> None:

@@ -13,7 +13,9 @@ from core.retrieval.terms import index_terms
 from storage import pages as stored_pages
 from storage.errors import StorageError
 from storage.files import content_hash
-from storage.models import Document, Generation, Job, Stage, State, StoredPage
+from storage.keywords import keyword_index
+from storage.models import Document, Generation, Job, StoredPage
+from storage.states import Stage, State
 
 _BATCH_PAGES = 128
 
@@ -30,11 +32,11 @@ def examine(store: Store) -> list[Finding]:
     """Reads every file, page and vector. Safe while other processes use the library."""
     with store.explaining():
         if damage := store.catalog.damage():
-            way_out = f"add the PDFs in {store.folder / 'files'} to a new library"
+            way_out = f"add the PDFs in {store.files.home / 'files'} to a new library"
             return [Finding(f"The catalog is damaged ({damage[0]}): {way_out}.", mended=False)]
         findings = []
         with store.write() as session:
-            if stored_pages.repair_terms(session):
+            if keyword_index(session).repair():
                 findings.append(Finding("The keyword index was damaged.", mended=True))
             documents = session.exec(select(Document)).all()
         for document in documents:
@@ -46,7 +48,7 @@ def examine(store: Store) -> list[Finding]:
 def _examine_document(store: Store, document: Document) -> Iterator[Finding]:
     with store.read() as session:
         jobs = session.exec(select(Job).filter_by(document_id=document.id)).all()
-    path = store.files.pdf(document.key)
+    path = store.files.kept(document.key)
     if not path.is_file() or content_hash(path) != document.checksum:
         with store.read() as session:
             if session.get(Document, document.id):
@@ -89,7 +91,8 @@ def _stale_terms(
     if len(stored) < len(numbers):
         raise LookupError("pages are missing")
     expected = ((page, index_terms(unpack(page).text)) for page in stored)
-    return [(page, terms) for page, terms in expected if stored_pages.terms(session, page) != terms]
+    index = keyword_index(session)
+    return [(page, terms) for page, terms in expected if index.get(page.id) != terms]
 
 
 def _start_over(session: Session, document: Document) -> None:
@@ -99,13 +102,12 @@ def _start_over(session: Session, document: Document) -> None:
 
 
 def _mend_vectors(store: Store, document: Document, job: Job) -> bool:
-    from storage.vectors import VectorTable  # LanceDB takes a second to import.
-
     if job.state == State.PENDING or not job.done:
         return False
     try:
-        VectorTable(store.files.vectors(job.id)).verify(job.done)
+        store.files.table(job.id).verify(job.done)
     except StorageError:
+        store.check()
         with store.write() as session:
             if current := session.get(Job, job.id):
                 generation = session.get_one(Generation, job.generation_id)

@@ -10,7 +10,8 @@ from sqlmodel import Session, col, select
 
 from core.encoders.recipe import Recipe, resolve_recipe
 from core.errors import CmdrError
-from storage.models import Document, Generation, Job, Stage, State
+from storage.models import Document, Generation, Job
+from storage.states import Stage, State
 
 
 class RecipeError(CmdrError):
@@ -30,16 +31,7 @@ class Choices:
 
     def over(self, current: Recipe | None) -> Recipe:
         """What was left unsaid stays as it is, unless it went with something that changed."""
-        chosen = asdict(self)
-        if current and self.encoder in (None, current.encoder, current.checkpoint):
-            kept: dict[str, object] = {"adapter": current.adapter}
-            if not self.preset:
-                kept |= {"window": current.window, "pool": current.pool}
-                if self.window in (None, current.window):
-                    kept["stride"] = current.stride
-            chosen |= {name: value for name, value in kept.items() if chosen[name] is None}
-            chosen["encoder"] = current.checkpoint
-        return resolve_recipe(**chosen)
+        return resolve_recipe(**asdict(self), current=current)
 
 
 def live(session: Session) -> Generation | None:
@@ -108,7 +100,7 @@ def publish_if_whole(session: Session) -> None:
     if old:
         searchable = select(Job.document_id).filter_by(generation_id=old.id, state=State.DONE)
         unfinished = select(Job.id).where(Job.generation_id == new.id, Job.state != State.DONE)
-        if session.exec(unfinished.where(col(Job.document_id).in_(searchable))).first():
+        if session.exec(unfinished.where(col(Job.document_id).in_(searchable)).limit(1)).first():
             return
         session.delete(old)
         session.flush()
@@ -127,4 +119,4 @@ def encoding_job(document: Document, generation: Generation) -> Job:
 
 
 def _is_empty(session: Session) -> bool:
-    return session.exec(select(Document.id)).first() is None
+    return session.exec(select(Document.id).limit(1)).first() is None

@@ -2,19 +2,25 @@
 
 import os
 import socket
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, delete, or_, select, update
+from sqlmodel.sql.expression import SelectOfScalar
 
 from core.encoders.recipe import Recipe
-from core.indexing import changes, generations
+from core.indexing import changes, generations, names
+from core.indexing.failures import cause_of
 from core.indexing.processes import live_workers
 from core.indexing.store import Store
-from storage.models import Document, Generation, Job, Stage, State, Worker
+from storage.catalog import now
+from storage.models import Document, Generation, Job, Worker
+from storage.states import Stage, State
+
+# Begins the id of a worker that has a cluster behind it, and so takes jobs from those that do not.
+BULK = "bulk-"
 
 _earlier = aliased(Job)
 _BLOCKED = select(_earlier.id).where(
@@ -49,10 +55,13 @@ class Lease:
     recipe: Recipe | None
 
     @contextmanager
-    def write(self) -> Iterator[tuple[Session, Job]]:
-        """A transaction that happens only while the job is still this worker's."""
-        with self.store.write() as session:
-            job = session.get(Job, self.job.id)
+    def write(self, one_row: bool = False) -> Iterator[tuple[Session, Job]]:
+        """A transaction that happens only while the job is still this worker's.
+
+        With `one_row` it may change nothing in the catalog but the job, and holds up nobody else.
+        """
+        with self.store.write(one_row) as session:
+            job = session.get(Job, self.job.id, with_for_update=True)
             if job is None or job.worker_id != self.worker:
                 raise Interrupted
             yield session, job
@@ -62,12 +71,23 @@ class Lease:
             job.state, job.error, job.worker_id = state, error, None
             changes.publish(session)
 
+    @contextmanager
+    def attempt(self, stopping: Callable[[], bool]) -> Iterator[None]:
+        """Whatever goes wrong inside ends this job's lease, and does not stop the queue."""
+        try:
+            with self.store.explaining():
+                yield
+        except Exception as error:  # noqa: BLE001 - the job keeps the cause.
+            with suppress(Interrupted):
+                if isinstance(error, Interrupted) or stopping():
+                    self.end(State.PENDING)
+                else:
+                    self.end(State.FAILED, cause_of(error))
+
 
 def next_job(session: Session, worker: str, stages: Sequence[Stage]) -> Job | None:
-    """The most urgent job that can start and that no other live worker holds."""
-    holder = col(Job.worker_id)
-    free = or_(holder.is_(None), holder.not_in(live_workers(session) - {worker}))
-    return session.exec(_RUNNABLE.where(col(Job.stage).in_(stages), free)).first()
+    """The most urgent job that can start and that no rival holds. It may be this worker's own."""
+    return session.exec(_free(stages, _rivals(session, worker))).first()
 
 
 def claim(store: Store, worker: str, stages: Sequence[Stage]) -> Lease | None:
@@ -77,19 +97,44 @@ def claim(store: Store, worker: str, stages: Sequence[Stage]) -> Lease | None:
     with store.write() as session:
         beat(session, worker)
         job = next_job(session, worker, stages)
-        if job is None:
-            return None
-        job.worker_id = worker
-        generation = session.get(Generation, job.generation_id) if job.generation_id else None
-        document = session.get_one(Document, job.document_id)
-        return Lease(store, worker, job, document, generations.recipe_of(generation))
+        return job and _lease(store, session, worker, job)
+
+
+def claim_pages(store: Store, worker: str, stage: Stage, pages: int) -> list[Lease]:
+    """The most urgent jobs of a stage, until they come to this many pages."""
+    taken = []
+    with store.write() as session:
+        beat(session, worker)
+        for job in session.exec(_free([stage], _rivals(session, worker)).limit(pages)).all():
+            if pages > 0:
+                taken.append(_lease(store, session, worker, job))
+                pages -= job.total - job.done
+    return taken
+
+
+def _rivals(session: Session, worker: str) -> set[str]:
+    others = live_workers(session.connection()) - {worker}
+    return {each for each in others if each.startswith(BULK) or not worker.startswith(BULK)}
+
+
+def _free(stages: Sequence[Stage], rivals: set[str]) -> SelectOfScalar[Job]:
+    holder = col(Job.worker_id)
+    return _RUNNABLE.where(col(Job.stage).in_(stages), or_(holder.is_(None), holder.not_in(rivals)))
+
+
+def _lease(store: Store, session: Session, worker: str, job: Job) -> Lease:
+    job.worker_id = worker
+    generation = session.get(Generation, job.generation_id) if job.generation_id else None
+    document = session.get_one(Document, job.document_id)
+    return Lease(store, worker, job, document, generations.recipe_of(generation))
 
 
 def beat(session: Session, worker: str) -> None:
     """Renew this worker's leases, and end those of dead workers."""
-    here = Worker(id=worker, host=socket.gethostname(), pid=os.getpid(), heartbeat=time.time())
-    session.merge(here)
-    session.exec(delete(Worker).where(col(Worker.id).not_in(live_workers(session))))
+    connection, host = session.connection(), socket.gethostname()
+    session.merge(Worker(id=worker, host=host, pid=os.getpid(), heartbeat=now(connection)))
+    session.flush()
+    session.exec(delete(Worker).where(col(Worker.id).not_in(live_workers(connection))))
 
 
 def leave(session: Session, worker: str) -> None:
@@ -98,4 +143,6 @@ def leave(session: Session, worker: str) -> None:
 
 def hurry(session: Session, keys: Sequence[str]) -> None:
     """Put these documents at the head of the queue."""
-    session.exec(update(Document).where(col(Document.key).in_(keys)).values(wanted=time.time()))
+    wanted = update(Document).values(wanted=now(session.connection()))
+    for some in names.batches(keys):
+        session.exec(wanted.where(col(Document.key).in_(some)))

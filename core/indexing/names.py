@@ -2,7 +2,7 @@
 
 import difflib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, count
 from pathlib import PurePosixPath
 
@@ -12,10 +12,13 @@ from core.errors import CmdrError, NotFoundError
 from core.settings import MAX_NAME_CHARS
 from storage.models import Document
 
+# Well within what either database allows one statement in parameters.
+_BATCH_NAMES = 10_000
+
 
 def storable(text: str) -> str:
-    """Without the lone surrogates by which Python passes on bytes that were not UTF-8."""
-    return text.encode(errors="replace").decode()
+    """Without NULs, or the lone surrogates by which Python passes on bytes that were not UTF-8."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
 
 
 def normalise(name: str) -> str:
@@ -24,8 +27,7 @@ def normalise(name: str) -> str:
 
 
 def checked(name: str) -> str:
-    name = normalise(name)
-    if not 0 < len(name) <= MAX_NAME_CHARS or "\0" in name:
+    if "\0" in name or not 0 < len(name := normalise(name)) <= MAX_NAME_CHARS:
         raise CmdrError(f"A name must be text of 1 to {MAX_NAME_CHARS} characters.")
     return name
 
@@ -47,16 +49,20 @@ def find(session: Session, doc: str) -> Document:
 
 def find_all(session: Session, docs: Sequence[str]) -> list[Document]:
     """By display name, or by key, which outlasts a change of name."""
-    if not docs:
-        return []
     wanted = list(dict.fromkeys(map(normalise, docs)))
-    either = or_(col(Document.name).in_(wanted), col(Document.key).in_(wanted))
-    documents = session.exec(select(Document).where(either)).all()
+    documents: list[Document] = []
+    for some in batches(wanted):
+        either = or_(col(Document.name).in_(some), col(Document.key).in_(some))
+        documents += session.exec(select(Document).where(either))
     found = {each.key: each for each in documents} | {each.name: each for each in documents}
     for name in wanted:
         if name not in found:
             raise _unknown(session, name[:MAX_NAME_CHARS])
     return [found[name] for name in wanted]
+
+
+def batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (names[start : start + _BATCH_NAMES] for start in range(0, len(names), _BATCH_NAMES))
 
 
 def _unknown(session: Session, name: str) -> NotFoundError:

@@ -7,8 +7,8 @@ from dataclasses import fields
 import numpy as np
 
 from core.documents.page import Line, Link, Page
-from storage.models import StoredPage
-from storage.pages import page_id
+from core.indexing.names import storable
+from storage.models import StoredPage, page_id
 
 _ARRAYS = ("spans", "boxes")
 _SPAN_BYTES, _BOX_BYTES = 8, 16
@@ -24,7 +24,7 @@ def pack(document_id: int, page: Page, needs_ocr: bool) -> StoredPage:
         document_id=document_id,
         number=page.number,
         needs_ocr=needs_ocr,
-        problem=page.problem,
+        problem=page.problem and storable(page.problem),
         packed=zlib.compress(b"".join([*parts, page.boxes.T.astype("<f4").tobytes()])),
     )
 

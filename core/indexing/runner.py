@@ -11,16 +11,18 @@ from core.documents.readers import Readers
 from core.errors import CmdrError
 from core.indexing import leases
 from core.indexing.failures import cause_of
-from core.indexing.leases import Interrupted, Lease
 from core.indexing.processes import HEARTBEAT_SECONDS
+from core.indexing.rounds import Cluster, Rounds
 from core.indexing.stages import Task
 from core.indexing.store import Store
-from storage.models import Stage, State
+from storage.states import Stage
 
 # Side by side, so that a new document is read while a long one is being encoded.
 _LANES = ((Stage.READ, Stage.OCR), (Stage.ENCODE,))
 # How soon a job that another process queued is noticed.
 _POLL_SECONDS = 0.2
+# How soon this machine deletes its copies of what another has removed.
+_TIDY_SECONDS = 1
 # Idle reader processes give back their memory after this long.
 _REST_SECONDS = 60
 # A job stops at its next checkpoint. One that cannot, as in a download, is not waited for.
@@ -34,13 +36,18 @@ class Runner:
         error: why the catalog itself could not be written to, while that lasts.
     """
 
-    def __init__(self, store: Store, readers: Readers) -> None:
+    def __init__(self, store: Store, readers: Readers, cluster: Cluster | None = None) -> None:
         self.error: str | None = None
         self._store, self._readers = store, readers
-        self._id = uuid4().hex
+        self._id = (leases.BULK if cluster else "") + uuid4().hex
         self._stopping = threading.Event()
         self._last_busy: float | None = None
-        steps = [self._beat, *(partial(self._run_next, stages) for stages in _LANES)]
+        steps: list[Callable[[], float]] = [self._beat, self._tidy]
+        if cluster:
+            rounds = Rounds(cluster, store, readers, self._id, self._stopping)
+            steps += [partial(self._run_next, [Stage.READ]), partial(self._run_round, rounds)]
+        else:
+            steps += [partial(self._run_next, stages) for stages in _LANES]
         self._threads = [
             threading.Thread(target=self._repeat, args=[step], name="cmdr-jobs", daemon=True)
             for step in steps
@@ -76,28 +83,28 @@ class Runner:
             self._readers.rest()
         return HEARTBEAT_SECONDS
 
+    def _tidy(self) -> float:
+        self._store.tidy_if_needed()
+        return _TIDY_SECONDS
+
     def _run_next(self, stages: Sequence[Stage]) -> float:
         lease = leases.claim(self._store, self._id, stages)
         if lease is None:
             return _POLL_SECONDS
-        with suppress(Interrupted):
-            lease.end(*self._attempt(lease, stages))
-        self._last_busy = time.monotonic()
-        self._store.tidy()
-        return 0
 
-    def _attempt(self, lease: Lease, stages: Sequence[Stage]) -> tuple[State, str | None]:
         def must_yield() -> bool:
             with self._store.read() as session:
                 urgent = leases.next_job(session, self._id, stages)
             return self._stopping.is_set() or urgent is None or urgent.id != lease.job.id
 
-        try:
+        with lease.attempt(self._stopping.is_set):
             Task(lease, self._readers, must_yield).run()
-        except Interrupted:
-            return State.PENDING, None
-        except Exception as error:  # noqa: BLE001 - one job's fault must not stop the queue.
-            if self._stopping.is_set():
-                return State.PENDING, None
-            return State.FAILED, cause_of(error)
-        return State.DONE, None
+        return self._after_work()
+
+    def _run_round(self, rounds: Rounds) -> float:
+        return self._after_work() if rounds.run() else _POLL_SECONDS
+
+    def _after_work(self) -> float:
+        self._last_busy = time.monotonic()
+        self._store.tidy_if_needed()
+        return 0

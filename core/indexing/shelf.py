@@ -16,7 +16,9 @@ from core.indexing.store import Store
 from core.retrieval.shelf import KeywordMatch, Volume
 from storage import pages as stored_pages
 from storage.errors import StorageError
-from storage.models import Document, Generation, Job, Outline, Stage, State
+from storage.keywords import keyword_index
+from storage.models import Document, Generation, Job, Outline
+from storage.states import Stage, State
 
 # Pages are read in short transactions, so that a slow reader never holds up a removal.
 _BATCH_PAGES = 64
@@ -63,8 +65,7 @@ class CatalogShelf:
         self._store = store
 
     def pages(self, volume: Volume, numbers: Sequence[int] | None = None) -> Iterator[Page]:
-        every = range(1, volume.pages + 1)
-        wanted = every if numbers is None else sorted({n for n in map(int, numbers) if n in every})
+        wanted = _within(volume, numbers)
         for start in range(0, len(wanted), _BATCH_PAGES):
             batch = wanted[start : start + _BATCH_PAGES]
             with self._store.read() as session:
@@ -78,15 +79,18 @@ class CatalogShelf:
             outline = session.get_one(Outline, _document_id(session, volume))
         return tuple(OutlineEntry(*values) for values in outline.entries)
 
-    def vectors(self, volume: Volume) -> Iterator[PageVectors]:
-        from storage.vectors import VectorTable  # LanceDB takes a second to import.
-
+    def vectors(
+        self, volume: Volume, numbers: Sequence[int] | None = None
+    ) -> Iterator[PageVectors]:
         if volume.index is None:
             return
+        with self._store.explaining():
+            table = self._store.files.table(volume.index)
         try:
-            for row in VectorTable(self._store.files.vectors(volume.index)).rows(volume.pages):
+            for row in table.rows(_within(volume, numbers)):
                 yield PageVectors(*row)
         except StorageError as error:
+            self._store.check()
             with self._store.read() as session:
                 if session.get(Job, volume.index) is None:
                     raise _gone(volume) from None
@@ -98,11 +102,16 @@ class CatalogShelf:
         self, phrases: Sequence[Sequence[str]], volumes: Sequence[Volume], limit: int
     ) -> list[KeywordMatch]:
         with self._store.read() as session:
-            found = stored_pages.match(session, phrases, [each.key for each in volumes], limit)
+            found = keyword_index(session).match(phrases, [each.key for each in volumes], limit)
         return [KeywordMatch(*row) for row in found]
 
     def cache_folder(self, volume: Volume) -> Path:
         return self._store.files.cache(volume.key, volume.index)
+
+
+def _within(volume: Volume, numbers: Sequence[int] | None) -> Sequence[int]:
+    every = range(1, volume.pages + 1)
+    return every if numbers is None else sorted({n for n in map(int, numbers) if n in every})
 
 
 def _document_id(session: Session, volume: Volume) -> int:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from sqlmodel import Session, select
@@ -11,8 +12,9 @@ from sqlmodel import Session, select
 from core.documents.page import Page
 from core.documents.readers import Readers
 from core.encoders.document import encode_document
+from core.encoders.encoder import PageSource
 from core.encoders.loading import load_encoder
-from core.encoders.recipe import Recipe
+from core.encoders.vectors import PageVectors
 from core.indexing.leases import Interrupted, Lease
 from core.indexing.packing import pack
 from core.indexing.shelf import CatalogShelf, volumes
@@ -20,7 +22,8 @@ from core.retrieval.shelf import Volume
 from core.retrieval.terms import index_terms
 from storage import pages as stored_pages
 from storage.errors import StorageError
-from storage.models import Document, Job, Stage, State
+from storage.models import Document, Job
+from storage.states import Stage, State
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -42,20 +45,60 @@ class Task:
     must_yield: Callable[[], bool]
 
     def run(self) -> None:
-        """Do what is left of the job, or raise `Interrupted`."""
-        with self.lease.store.explaining():
-            if self.lease.recipe:
-                self._encode(self.lease.recipe)
-            elif self.lease.job.stage == Stage.OCR:
-                self._recognise()
-            else:
-                self._read()
+        """Do what is left of the job in this process, or raise `Interrupted`."""
+        if recipe := self.lease.recipe:
+            source, first = self.resume_encoding()
+            self.keep_encoded(encode_document(load_encoder(recipe), recipe, source, first))
+        elif self.lease.job.stage == Stage.OCR:
+            self.keep_recognised(self.readers.recognise(self.pdf(), self.awaiting_ocr()))
+        else:
+            self._read()
+
+    def pdf(self) -> Path:
+        return self.lease.store.files.pdf(self.lease.document.key)
+
+    def awaiting_ocr(self) -> Sequence[int]:
+        with self.lease.store.read() as session:
+            return stored_pages.awaiting_ocr(session, self.lease.document.id)
+
+    def keep_recognised(self, pages: Iterator[Page]) -> None:
+        """Finish an OCR job, with all the pages that awaited it."""
+        for batch, pace in self._batches(pages):
+            self._store_pages([(page, False) for page in batch], pace)
+        self.lease.end(State.DONE)
+
+    def resume_encoding(self) -> tuple[PageSource, int]:
+        """The document, and the first page that has no vectors."""
+        table = self.lease.store.files.table(self.lease.job.id)
+        with self.lease.write(one_row=True) as (session, job):
+            (volume,) = volumes(session, [self.lease.document.key])
+            try:
+                job.done = table.count()  # A crash may have come between append and commit.
+            except StorageError:
+                job.done = 0
+                table.delete()
+        return _StoredDocument(self, volume), job.done + 1
+
+    def keep_encoded(self, pages: Iterator[PageVectors]) -> None:
+        """Finish an encoding job, with every page from where it resumed."""
+        from storage.vectors import Row  # LanceDB takes a second to import.
+
+        lease, table = self.lease, self.lease.store.files.table(self.lease.job.id)
+        for batch, pace in self._batches(pages):
+            # Under the lease, so that no vector is written for a removed document, or twice.
+            with self._checkpoint(len(batch), pace, one_row=True):
+                table.append([Row(**vars(page)) for page in batch])
+        with lease.write(one_row=True):
+            table.compact()
+        digest = table.digest()  # It reads every byte, which is too slow for a transaction.
+        with lease.write(one_row=True):
+            table.seal(digest)
+        lease.end(State.DONE)
 
     def _read(self) -> None:
         lease, document = self.lease, self.lease.document
         numbers = range(lease.job.done + 1, document.pages + 1)
-        readings = self.readers.pages(lease.store.files.pdf(document.key), numbers)
-        for batch, pace in self._batches(readings):
+        for batch, pace in self._batches(self.readers.pages(self.pdf(), numbers)):
             self._store_pages([(each.page, each.needs_ocr) for each in batch], pace)
         with lease.write() as (session, _):
             ocr = select(Job).filter_by(document_id=document.id, stage=Stage.OCR)
@@ -63,36 +106,7 @@ class Task:
             job.total = len(stored_pages.awaiting_ocr(session, document.id))
             if not job.total:
                 job.state = State.DONE
-
-    def _recognise(self) -> None:
-        store, document = self.lease.store, self.lease.document
-        with store.read() as session:
-            numbers = stored_pages.awaiting_ocr(session, document.id)
-        pages = self.readers.recognise(store.files.pdf(document.key), numbers)
-        for batch, pace in self._batches(pages):
-            self._store_pages([(page, False) for page in batch], pace)
-
-    def _encode(self, recipe: Recipe) -> None:
-        from storage.vectors import Row, VectorTable  # LanceDB takes a second to import.
-
-        lease, store = self.lease, self.lease.store
-        path = store.files.vectors(lease.job.id)
-        table = VectorTable(path)
-        with lease.write() as (session, job):
-            (volume,) = volumes(session, [lease.document.key])
-            try:
-                job.done = table.count()  # A crash may have come between append and commit.
-            except StorageError:
-                job.done = 0
-                store.files.delete(path)
-        source = _StoredDocument(self, volume)
-        encoded = encode_document(load_encoder(recipe), recipe, source, job.done + 1)
-        for batch, pace in self._batches(encoded):
-            # Under the lease, so that no vector is written for a removed document, or twice.
-            with self._checkpoint(len(batch), pace):
-                table.append([Row(**vars(page)) for page in batch])
-        with lease.write():
-            table.seal()
+        lease.end(State.DONE)
 
     def _store_pages(self, batch: Sequence[tuple[Page, bool]], pace: float) -> None:
         document_id = self.lease.document.id
@@ -102,9 +116,9 @@ class Task:
             session.get_one(Document, document_id).text_version += 1
 
     @contextmanager
-    def _checkpoint(self, pages: int, pace: float) -> Iterator[Session]:
-        self.lease.store.files.require_room()
-        with self.lease.write() as (session, job):
+    def _checkpoint(self, pages: int, pace: float, one_row: bool = False) -> Iterator[Session]:
+        with self.lease.write(one_row) as (session, job):
+            self.lease.store.files.require_room()
             yield session
             job.done += pages
             job.pace = pace
@@ -146,5 +160,4 @@ class _StoredDocument:
         return CatalogShelf(self.task.lease.store).pages(self.volume, numbers)
 
     def images(self, numbers: Sequence[int], max_pixels: int) -> Iterator["Image"]:
-        path = self.task.lease.store.files.pdf(self.volume.key)
-        return self.task.readers.images(path, numbers, max_pixels)
+        return self.task.readers.images(self.task.pdf(), numbers, max_pixels)

@@ -1,19 +1,35 @@
-"""How far each document has got, as people are told it."""
+"""How far each document has got, as people are told it.
+
+The queries are plain SQL because importing SQLModel would double the time that `cmdr list` takes.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from sqlmodel import Session, col, select
+from sqlalchemy import JSON, Connection, Row, String, bindparam, text
 
 from core.indexing.processes import live_workers
-from storage.models import Document, Generation, Job, Stage, State, StoredPage
+from storage.states import Stage, State
 
 Status = Literal["queued", "reading", "indexing", "ready", "failed", "cancelled"]
 
 # Rough seconds a page on a laptop. They weigh the stages in one progress bar.
 _USUAL_PACE = {Stage.READ: 0.005, Stage.OCR: 1.0, Stage.ENCODE: 0.15}
+
+_DOCUMENTS = """
+    SELECT d.*, old.name AS replaced FROM document d LEFT JOIN document old ON old.id = d.replaces
+    WHERE {chosen} ORDER BY d.id
+"""
+_JOBS = "SELECT job.* FROM job JOIN document d ON d.id = document_id WHERE {chosen}"
+_PROBLEMS = """
+    SELECT document_id, number, problem FROM page JOIN document d ON d.id = document_id
+    WHERE problem IS NOT NULL AND {chosen} ORDER BY document_id, number
+"""
+_UPCOMING = text("SELECT id FROM generation WHERE NOT live")
+
+Job = Row[Any]
 
 
 @dataclass(frozen=True)
@@ -56,27 +72,27 @@ class DocumentStatus:
         return self.status in ("ready", "failed", "cancelled")
 
 
-def statuses(session: Session, keys: Collection[str] | None = None) -> list[DocumentStatus]:
+def statuses(connection: Connection, keys: Collection[str] | None = None) -> list[DocumentStatus]:
     """Of the documents with these keys, or of all, in the order in which they were added."""
-    chosen = select(Document).order_by(col(Document.id))
-    if keys is not None:
-        chosen = chosen.where(col(Document.key).in_(keys))
-    ids = chosen.with_only_columns(col(Document.id))
-    jobs, problems = defaultdict(list), defaultdict(list)
-    for job in session.exec(select(Job).where(col(Job.document_id).in_(ids))):
-        jobs[job.document_id].append(job)
-    faulty = select(StoredPage.document_id, StoredPage.number, StoredPage.problem)
-    for document_id, number, problem in session.exec(
-        faulty.where(col(StoredPage.problem).is_not(None))
-    ):
-        problems[document_id].append(PageProblem(number, str(problem)))
-    workers = live_workers(session)
-    upcoming = session.exec(select(Generation.id).filter_by(live=False)).first()
 
-    def describe(document: Document) -> DocumentStatus:
+    def rows(query: str, **types: Any) -> Sequence[Row[Any]]:
+        statement = text(query.format(chosen="TRUE" if keys is None else "d.key IN :keys"))
+        if keys is not None:
+            # Written into the statement, since they may be more than it can have parameters.
+            among = bindparam("keys", list(keys), String, expanding=True, literal_execute=True)
+            statement = statement.bindparams(among)
+        return connection.execute(statement.columns(**types)).all()
+
+    jobs, problems = defaultdict(list), defaultdict(list)
+    for job in rows(_JOBS):
+        jobs[job.document_id].append(job)
+    for document_id, number, problem in rows(_PROBLEMS):
+        problems[document_id].append(PageProblem(number, problem))
+    workers, upcoming = live_workers(connection), connection.scalar(_UPCOMING)
+
+    def describe(document: Row[Any]) -> DocumentStatus:
         own = jobs[document.id]
         status = _status(own, workers)
-        old = session.get(Document, document.replaces) if document.replaces else None
         return DocumentStatus(
             doc=document.name,
             key=document.key,
@@ -90,10 +106,10 @@ def statuses(session: Session, keys: Collection[str] | None = None) -> list[Docu
             error=next((job.error for job in own if job.error), None),
             problems=tuple(problems[document.id]),
             collections=tuple(document.collections),
-            replaces=old.name if old else None,
+            replaces=document.replaced,
         )
 
-    return [describe(document) for document in session.exec(chosen).all()]
+    return [describe(document) for document in rows(_DOCUMENTS, collections=JSON)]
 
 
 def _status(jobs: Sequence[Job], workers: Collection[str]) -> Status:

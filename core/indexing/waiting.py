@@ -9,6 +9,7 @@ from core.documents.readers import Readers
 from core.errors import CmdrError
 from core.indexing import leases, names
 from core.indexing.processes import live_workers
+from core.indexing.rounds import Cluster
 from core.indexing.runner import Runner
 from core.indexing.status import DocumentStatus, statuses
 from core.indexing.store import Store
@@ -21,7 +22,10 @@ OnProgress = Callable[[list[DocumentStatus]], None]
 
 
 class Jobs:
+    """With a `cluster`, a waiter has it do the work, whoever else is there."""
+
     def __init__(self, store: Store, readers: Readers) -> None:
+        self.cluster: Cluster | None = None
         self._store, self._readers = store, readers
         self._runner: Runner | None = None
         self._users = 0
@@ -34,14 +38,14 @@ class Jobs:
 
     def attended(self) -> bool:
         """Whether any process, this one included, is running the library's jobs."""
-        with self._store.read() as session:
-            return self._runner is not None or bool(live_workers(session))
+        with self._store.snapshot() as connection:
+            return self._runner is not None or bool(live_workers(connection))
 
     @contextmanager
     def running(self) -> Iterator[None]:
         """Jobs run in the background for as long as anyone is inside."""
         with self._lock:
-            self._runner = self._runner or Runner(self._store, self._readers)
+            self._runner = self._runner or Runner(self._store, self._readers, self.cluster)
             self._users += 1
         try:
             yield
@@ -58,23 +62,23 @@ class Jobs:
         """The documents once settled, less any removed, and whether the waiter did the work."""
         with self._store.read() as session:
             keys = [document.key for document in names.find_all(session, docs)]
-            unsettled = [status.key for status in statuses(session, keys) if not status.settled]
-        if unsettled:
+            found = statuses(session.connection(), keys)
+        if unsettled := [status.key for status in found if not status.settled]:
             with self._store.write() as session:
                 leases.hurry(session, unsettled)
         worked = False
         with ExitStack() as stack:
             while True:
                 started = time.thread_time()
-                with self._store.read() as session:
-                    found = statuses(session, keys or None)
+                with self._store.snapshot() as connection:
+                    found = statuses(connection, keys or None)
                 if on_progress:
                     on_progress(found)
                 if all(status.settled for status in found):
                     return found, worked
                 if error := self.error:
                     raise CmdrError(error)
-                if not self.attended():
+                if not worked and (self.cluster or not self.attended()):
                     stack.enter_context(self.running())
                     worked = True
                 time.sleep(max(_POLL_SECONDS, (time.thread_time() - started) / _POLL_SHARE))

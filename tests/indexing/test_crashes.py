@@ -42,7 +42,7 @@ def test_a_crash_on_either_side_of_every_commit(cmdr, command, pump, oven, tmp_p
     def copying(catalog, write=Catalog.write):
         with write(catalog) as session:
             yield session
-            for step in (session.flush, session.commit):
+            for step in (session.flush, session.connection().connection.commit):
                 step()
                 copies.append(shutil.copytree(folder, tmp_path / f"crash-{len(copies)}"))
 

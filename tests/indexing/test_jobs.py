@@ -19,12 +19,13 @@ from core.indexing.processes import LEASE_SECONDS
 from core.indexing.store import Store
 from core.library import Choices
 from core.retrieval.results import SearchOptions
-from storage.models import Job, Stage, State, Worker
+from storage.models import Job, Worker
+from storage.states import Stage, State
 
 
 @pytest.fixture
 def store(library):
-    with closing(Store(library.settings.folder)) as store:
+    with closing(Store(library.settings)) as store:
         yield store
 
 

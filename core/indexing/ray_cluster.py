@@ -1,0 +1,84 @@
+"""Orders worked on by Ray Data: an actor for each GPU of the cluster, or else for each CPU."""
+
+import logging
+import os
+import pickle
+import socket
+from collections.abc import Generator, Sequence
+from importlib.metadata import version
+from urllib.parse import urlsplit
+
+import ray
+from ray.data import ActorPoolStrategy, DataContext
+from ray.exceptions import RayError
+
+from core.errors import CmdrError, UnavailableError
+from core.indexing.ray_worker import OrderWorker
+from core.indexing.rounds import EncodingOrder, Order, Outcome
+
+# How often an order may lose its worker. One that kills every worker must not do so for ever.
+_RETRIES = 5
+_CONNECT_SECONDS = 10
+
+
+class RayCluster:
+    """See `core.indexing.rounds.Cluster`. This machine must be one of the cluster's nodes."""
+
+    def __init__(self, address: str) -> None:
+        os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        try:
+            if address != "auto":
+                _knock(address)
+            ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+        except (OSError, RuntimeError, ValueError) as error:
+            raise UnavailableError(
+                f"The Ray cluster cannot be reached ({_last_line(error)}): give its head's "
+                "HOST:PORT, on a machine that has joined it with `ray start`."
+            ) from error
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        context = DataContext.get_current()
+        context.enable_progress_bars = context.print_on_execution_start = False
+        context.execution_options.preserve_order = True
+
+    def work(self, orders: Sequence[Order]) -> Generator[Outcome, None, None]:
+        if not orders:
+            return
+        given = 0
+        try:
+            for row in self._dataset(orders).iter_rows():
+                yield pickle.loads(row["outcome"])
+                given += 1
+        except RayError as error:
+            failure = CmdrError(f"The Ray cluster failed ({_last_line(error)}): see its logs.")
+            yield from [failure] * (len(orders) - given)
+
+    def close(self) -> None:
+        ray.shutdown()
+
+    def _dataset(self, orders: Sequence[Order]) -> ray.data.Dataset:
+        resources = ray.cluster_resources()
+        device = "GPU" if isinstance(orders[0], EncodingOrder) and "GPU" in resources else "CPU"
+        workers = max(1, min(len(orders), int(resources.get(device, 0))))
+        rows = [{"order": pickle.dumps(order)} for order in orders]
+        return ray.data.from_items(rows, override_num_blocks=len(rows)).map(
+            OrderWorker,
+            fn_constructor_args=(ray.get_runtime_context().get_node_id(), version("cmdr"), device),
+            # It starts with whichever are free: others may be using the cluster too.
+            compute=ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
+            num_cpus=int(device == "CPU"),
+            num_gpus=int(device == "GPU"),
+            max_restarts=-1,
+            max_task_retries=_RETRIES,
+        )
+
+
+def _knock(address: str) -> None:
+    """Ray tries a wrong address for minutes, and takes "local" as a wish for a new cluster."""
+    parts = urlsplit(f"//{address}")
+    if parts.netloc != address or "@" in address or not parts.port:
+        raise ValueError("the address is not HOST:PORT")
+    socket.create_connection((parts.hostname, parts.port), _CONNECT_SECONDS).close()
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).strip().rpartition("\n")[2].rstrip(".")
