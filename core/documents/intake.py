@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from core.documents.page import OutlineEntry
-from core.errors import CmdrError
+from core.errors import CmdrError, FileKindError
 
 SUFFIXES = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff", ".epub")
 MAX_BYTES = 1 << 30
@@ -47,18 +47,18 @@ def identify(source: Path) -> Kind:
     if head.startswith(_ZIP_OR_OFFICE):
         if b"application/epub+zip" in head or source.suffix.lower() == ".epub":
             return "epub"
-        raise CmdrError(
+        raise FileKindError(
             "The file is not a PDF but an Office document or a ZIP archive, which are "
             "unsupported. Export it as a PDF, or unpack it."
         )
     if re.search(rb"%PDF-\d", head):
         return "pdf"
     if _MARKUP.search(head):
-        raise CmdrError(
+        raise FileKindError(
             "The file is not a PDF but a web page (HTML), often a login or error page saved in "
             "its place. Download it again."
         )
-    raise CmdrError(
+    raise FileKindError(
         "The file is not a PDF, PNG, JPEG, TIFF or EPUB, and other kinds are unsupported. "
         "Export it as a PDF."
     )

@@ -22,11 +22,12 @@ def pool(
     if factor == 1 or len(vectors) < 2:
         return vectors, np.arange(len(vectors), dtype=np.int32)
     from scipy.cluster.hierarchy import fcluster, ward
-    from scipy.spatial.distance import pdist
+
+    from core.encoders.distances import distances
 
     members = np.empty(0, np.int32)
     for part in np.array_split(vectors, math.ceil(len(vectors) / LARGEST_PART)):
-        clusters = fcluster(ward(pdist(part)), math.ceil(len(part) / factor), "maxclust")
+        clusters = fcluster(ward(distances(part)), math.ceil(len(part) / factor), "maxclust")
         members = np.concatenate([members, clusters + members.max(initial=-1)])
     sums = np.zeros((members.max() + 1, vectors.shape[1]), np.float32)
     np.add.at(sums, members, vectors)

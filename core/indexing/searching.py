@@ -9,7 +9,7 @@ from typing import TypeVar
 from sqlmodel import Session, col, select
 
 from core.encoders.loading import Encoder, load_encoder
-from core.errors import CmdrError, NotFoundError
+from core.errors import CmdrError, ConflictError, NotFoundError
 from core.indexing import generations, leases, names
 from core.indexing.processes import live_workers
 from core.indexing.shelf import CatalogShelf, volumes
@@ -19,7 +19,8 @@ from core.retrieval.results import SearchOptions, SearchResult
 from core.retrieval.searcher import Searcher
 from core.retrieval.shelf import Volume
 from core.settings import MAX_HITS, MAX_QUESTION_CHARS
-from storage.models import Document, Job, State
+from storage.models import Document, Job
+from storage.states import State
 
 _RESUME = "`cmdr retry` finishes what is not fully indexed."
 
@@ -41,7 +42,8 @@ class Searching:
     def __init__(self, store: Store, shelf: CatalogShelf) -> None:
         self.searcher = Searcher(shelf)
         self._store = store
-        self._loaded: set[tuple[str, str | None]] = set()
+        self._used: set[str] = set()
+        self._prepared: set[tuple[str, str | None]] = set()
         self._warm = False
         self._lock = threading.Lock()
 
@@ -49,11 +51,15 @@ class Searching:
         query = checked_question(query)
         if not 1 <= options.k <= MAX_HITS:
             raise CmdrError(f"The number of hits must be from 1 to {MAX_HITS:,}, not {options.k}.")
-        notices = self._attend_to_unfinished(options.docs)
+        self._hurry(options.docs)
+        notices = self._unfinished_notices(options.docs)
         result = self.consistently(
             options.docs,
             lambda found, encoder: self.searcher.search(query, found, encoder, options),
         )
+        if not options.docs:  # Whoever searches everything is most likely after this one.
+            with suppress(NotFoundError):
+                self._hurry([hit.doc for hit in result.hits[:1]])
         return replace(result, notices=result.notices + notices)
 
     def consistently(
@@ -65,7 +71,7 @@ class Searching:
                 found = readable_volumes(session, docs)
                 recipe = generations.recipe_of(generations.live(session))
             with self._lock:
-                self._loaded |= {(volume.key, None) for volume in found}
+                self._used.update(volume.key for volume in found)
             try:
                 indexed = recipe and any(volume.index for volume in found)
                 return work(found, load_encoder(recipe) if recipe and indexed else None)
@@ -79,25 +85,27 @@ class Searching:
         with self._lock:
             with self._store.read() as session:
                 current = volumes(session)
-            gone = {key for key, _ in self._loaded} - {volume.key for volume in current}
-            self._loaded = {(key, index) for key, index in self._loaded if key not in gone}
+            gone = self._used - {volume.key for volume in current}
+            self._used -= gone
+            self._prepared &= {(volume.key, volume.index) for volume in current}
         for key in gone:
             self.searcher.forget(key)
         return current
 
-    def load_next(self) -> bool:
-        """Load one newly indexed volume, so that no search waits for it. False if none is left."""
-        for volume in self.forget_removed():
-            if volume.index and (volume.key, volume.index) not in self._loaded:
-                with self._lock:
-                    self._loaded.add((volume.key, volume.index))
-                with suppress(CmdrError):  # A search of that volume reports it.
-                    self.searcher.prepare(volume)
-                    if not self._warm:  # The first search also loads the reranker and the kernels.
-                        self.search("introduction", SearchOptions(docs=(volume.key,)))
-                        self._warm = True
-                return True
-        return False
+    def load_new(self, stopping: threading.Event) -> None:
+        """Load the volumes that are newly read or indexed, so that no search waits for them."""
+        new = [v for v in self.forget_removed() if (v.key, v.index) not in self._prepared]
+        for volume in sorted(new, key=lambda volume: volume.index is None):
+            if stopping.is_set():
+                return
+            with self._lock:
+                self._used.add(volume.key)
+                self._prepared.add((volume.key, volume.index))
+            with suppress(CmdrError):  # A search of that volume reports it.
+                self.searcher.prepare(volume)
+                if volume.index and not self._warm:  # The first search also loads the kernels.
+                    self.search("introduction", SearchOptions(docs=(volume.key,)))
+                    self._warm = True
 
     def write_caches(self, keys: Collection[str]) -> None:
         """Spare the next process the work of laying these volumes out, and keep none in memory."""
@@ -107,25 +115,37 @@ class Searching:
                     self.searcher.prepare(volume)
                 self.searcher.forget(volume.key)
 
-    def _attend_to_unfinished(self, docs: Sequence[str]) -> tuple[str, ...]:
-        """Move the documents asked for up the queue, and tell of any that cannot answer yet."""
+    def _hurry(self, docs: Sequence[str]) -> None:
+        """Move those of these documents that are unfinished to the head of the queue."""
         with self._store.read() as session:
-            jobs = select(Job.document_id).where(Job.state != State.DONE)
-            among = select(Document).where(col(Document.id).in_(jobs))
-            unfinished = session.exec(among.order_by(col(Document.wanted).desc())).all()
-            if not unfinished:
+            if not (docs and (unfinished := _unfinished(session))):
+                return
+            asked = {document.key for document in names.find_all(session, docs)}
+        keys = [document.key for document in unfinished if document.key in asked]
+        if keys and not (keys[0] == unfinished[0].key and unfinished[0].wanted):
+            with suppress(CmdrError), self._store.write() as session:  # The disk may be full.
+                leases.hurry(session, keys)
+
+    def _unfinished_notices(self, docs: Sequence[str]) -> tuple[str, ...]:
+        """Tell of the documents asked for that cannot answer yet."""
+        with self._store.read() as session:
+            if not (unfinished := _unfinished(session)):
                 return ()
             asked = {document.key for document in names.find_all(session, docs)}
             scope = [d for d in unfinished if (d.key in asked if docs else not d.replaces)]
             readable = {volume.key for volume in volumes(session, docs)}
-            idle = not live_workers(session)
-        if docs and scope and not (scope[0] is unfinished[0] and scope[0].wanted):
-            with suppress(CmdrError), self._store.write() as session:  # The disk may be full.
-                leases.hurry(session, [document.key for document in scope])
+            idle = not live_workers(session.connection())
         notices = []
         if unread := [document.name for document in scope if document.key not in readable]:
             notices.append(f"Not searched, until read: {listed(unread)}.")
         return (*notices, _RESUME) if scope and idle else tuple(notices)
+
+
+def _unfinished(session: Session) -> Sequence[Document]:
+    """The one most lately asked for comes first."""
+    jobs = select(Job.document_id).where(Job.state != State.DONE)
+    among = select(Document).where(col(Document.id).in_(jobs))
+    return session.exec(among.order_by(col(Document.wanted).desc())).all()
 
 
 def readable_volumes(session: Session, docs: Sequence[str]) -> list[Volume]:
@@ -133,8 +153,10 @@ def readable_volumes(session: Session, docs: Sequence[str]) -> list[Volume]:
     if found := volumes(session, docs):
         return found
     if session.exec(select(Document.id)).first() is None:
-        raise CmdrError(
+        raise ConflictError(
             "The library is empty: add a PDF first, with `cmdr add FILE` or in the app."
         )
-    way_out = "try again in a moment." if live_workers(session) else _RESUME
-    raise CmdrError(f"The text of {', '.join(docs) or 'the library'} is not read yet: {way_out}")
+    way_out = "try again in a moment." if live_workers(session.connection()) else _RESUME
+    raise ConflictError(
+        f"The text of {', '.join(docs) or 'the library'} is not read yet: {way_out}"
+    )

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from core.encoders.loading import load_models, unused_gpu_notice
+from core.encoders.loading import load_models, pace_notice, unused_gpu_notice
 from core.encoders.recipe import Recipe
 from core.indexing.failures import cause_of
 from core.indexing.searching import Searching
@@ -49,7 +49,8 @@ class Upkeep:
                 if (recipe := self._recipe()) != loaded:
                     load_models(recipe)
                     self.state, loaded = LibraryState(notices=_notices(recipe)), recipe
-                pause = 0 if self._searching.load_next() else _POLL_SECONDS
+                self._searching.load_new(self._stopping)
+                pause = _POLL_SECONDS
             except Exception as error:  # noqa: BLE001 - shown on the screen.
                 self.state = LibraryState(error=cause_of(error))
                 pause, loaded = _RETRY_SECONDS, None
@@ -60,5 +61,6 @@ def _notices(recipe: Recipe) -> tuple[str, ...]:
         TEXT_ONLY if recipe.encoder == "text" else None,
         None if recipe.adapter else STOCK_WEIGHTS,
         unused_gpu_notice(),
+        pace_notice(recipe),
     )
     return tuple(filter(None, notices))

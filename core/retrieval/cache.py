@@ -1,25 +1,43 @@
-"""Keeps volumes loaded, in memory and in a disposable file beside the library."""
+"""Keeps volumes ready to search, each in a disposable file that is mapped into memory."""
 
-import json
 import tempfile
 import threading
+import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, get_args, get_type_hints
-from zipfile import BadZipFile
-
-import numpy as np
 
 from core.errors import NotFoundError
+from core.retrieval import mapped
 from core.retrieval.loaded import Loaded, lay_out
+from core.retrieval.overview import Overview
 from core.retrieval.shelf import Shelf, Volume
-from core.retrieval.structure.reading import read_structure
+from core.retrieval.structure.reading import Structure, read_structure
 
 # Raise this when a structure rule or the layout of `Loaded` changes: old files are then rebuilt.
-VERSION = 9
+VERSION = 10
+# The library, the part of it that has no vectors yet, and a few choices of documents.
+OVERVIEWS = 8
+# OCR changes a document's text every few seconds. If its structure takes longer than this to
+# read, it is kept for `RESTS` times as long, so that searches do not spend their time on that.
+QUICK_SECONDS, RESTS = 0.5, 10
+
+
+@dataclass(frozen=True)
+class _Held:
+    """`loaded` is for these vectors and this text, or for any later text until `expires`."""
+
+    index: str | None
+    text_version: int
+    loaded: Loaded
+    expires: float = 0
+
+    def serves(self, volume: Volume) -> bool:
+        same_text = self.text_version == volume.text_version
+        return self.index == volume.index and (same_text or time.monotonic() < self.expires)
 
 
 class VolumeCache:
@@ -27,65 +45,68 @@ class VolumeCache:
 
     def __init__(self, shelf: Shelf) -> None:
         self._shelf = shelf
-        self._held: dict[str, tuple[str, Loaded]] = {}
+        self._held: dict[str, _Held] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        self._overviews = lru_cache(OVERVIEWS)(Overview)
 
     def get(self, volume: Volume) -> Loaded:
-        name = f"search-{VERSION}-{volume.index}-{volume.text_version}.npz"
-        with self._locks[volume.key]:
-            held = self._held.get(volume.key)
-            if held is None or held[0] != name:
-                held = self._held[volume.key] = name, self._load(volume, name)
-            return held[1]
+        held = self._held.get(volume.key)
+        if held is None or not held.serves(volume):
+            with self._locks[volume.key]:
+                held = self._held.get(volume.key)
+                if held is None or not held.serves(volume):
+                    outdated, held = held, self._load(volume, held)
+                    self._held[volume.key] = held
+                    if outdated and outdated.index:
+                        self._overviews.cache_clear()  # They would keep its file mapped.
+        return held.loaded
+
+    def overview(self, volumes: Sequence[Volume]) -> Overview:
+        return self._overviews(tuple(volumes), tuple(map(self.get, volumes)))
 
     def forget(self, key: str) -> None:
         with self._locks[key]:
-            self._held.pop(key, None)
+            if self._held.pop(key, None):
+                self._overviews.cache_clear()
 
-    def _load(self, volume: Volume, name: str) -> Loaded:
-        path = self._shelf.cache_folder(volume) / name
-        try:
-            with np.load(path) as arrays:
-                return _from_arrays(Loaded, arrays, "")
-        except (OSError, BadZipFile, EOFError):
-            pass  # Missing or cut short: it is only a cache.
-        structure = read_structure(lambda: self._shelf.pages(volume), self._shelf.outline(volume))
+    def _load(self, volume: Volume, held: _Held | None) -> _Held:
+        path, started = cache_file(self._shelf, volume), time.monotonic()
+        with suppress(OSError, ValueError):  # Missing or damaged: it is only a cache.
+            return _Held(volume.index, volume.text_version, mapped.read(Loaded, path))
+        structure = self._structure(volume, held)
         if volume.index is None:
-            return Loaded(structure, None)
+            seconds = time.monotonic() - started
+            expires = time.monotonic() + RESTS * seconds if seconds > QUICK_SECONDS else 0
+            return _Held(None, volume.text_version, Loaded(structure, None), expires)
         loaded = Loaded(structure, lay_out(self._shelf.vectors(volume), structure))
         with suppress(OSError):  # A full disk must not stop searching.
-            _save(loaded, path)
+            save(loaded, path)
+            loaded = mapped.read(Loaded, path)
         try:
             self._shelf.outline(volume)
         except NotFoundError:
+            del loaded  # Windows deletes no file that is mapped.
             path.unlink(missing_ok=True)  # Removed meanwhile, and the file holds its headings.
             raise
-        return loaded
+        return _Held(volume.index, volume.text_version, loaded)
+
+    def _structure(self, volume: Volume, held: _Held | None) -> Structure:
+        """One read for keywords serves for the vectors too, unless the text has changed."""
+        if held and held.index is None and held.text_version == volume.text_version:
+            return held.loaded.structure
+        return read_structure(lambda: self._shelf.pages(volume), self._shelf.outline(volume))
 
 
-def _save(loaded: Loaded, path: Path) -> None:
+def cache_file(shelf: Shelf, volume: Volume) -> Path:
+    return shelf.cache_folder(volume) / f"search-{VERSION}-{volume.index}-{volume.text_version}.bin"
+
+
+def save(loaded: Loaded, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         draft = Path(scratch, path.name)
-        np.savez(draft, **dict(_to_arrays(loaded, "")))
-        for outdated in path.parent.glob("search-*.npz"):
-            outdated.unlink()
+        mapped.write(loaded, draft)
+        for outdated in path.parent.glob("search-*"):
+            with suppress(OSError):  # On Windows, while any process has it mapped.
+                outdated.unlink()
         draft.replace(path)
-
-
-def _to_arrays(value: Any, name: str) -> Iterator[tuple[str, Any]]:
-    """Nested dataclasses as named arrays. Not a pickle: a library may come from someone else."""
-    if is_dataclass(value):
-        for field in fields(value):
-            yield from _to_arrays(getattr(value, field.name), f"{name}.{field.name}")
-    else:
-        yield name, value if isinstance(value, np.ndarray) else np.bytes_(json.dumps(value))
-
-
-def _from_arrays(kind: Any, arrays: Mapping[str, Any], name: str) -> Any:
-    if name in arrays:
-        value = arrays[name]
-        return value if value.ndim else json.loads(value.item())
-    kind = next(iter(get_args(kind)), kind)  # X, of `X | None`
-    hints = get_type_hints(kind).items()
-    return kind(**{field: _from_arrays(hint, arrays, f"{name}.{field}") for field, hint in hints})

@@ -9,9 +9,12 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from core.encoders.threads import share_out
 from core.retrieval.structure.ties import Ties
 
 NO_TIE = -1
+# Ties followed by one thread at a time: enough work to pay for handing it over.
+BLOCK_TIES = 65_536
 
 
 def borrow(
@@ -30,6 +33,25 @@ def borrow(
     sources = np.full(own.shape, NO_TIE, np.int64)
     _borrow(own, matches, ties.borders, ties.lenders, ties.weights, gains, sources)
     return gains, sources
+
+
+def page_totals(
+    own: NDArray[np.float32],
+    matches: NDArray[np.float32],
+    ties: Ties | None,
+    weights: NDArray[np.float32],
+) -> NDArray[np.float32]:
+    """(rows,) `(own + gains) @ weights`. Unlike `borrow`, it keeps nothing for each token."""
+    if ties is None:
+        return np.einsum("rt,t->r", own, weights)
+    totals = np.empty(len(own), np.float32)
+
+    def add_up(rows: slice) -> None:
+        borders = ties.borders[rows.start :]
+        _add_up(own[rows], matches, borders, ties.lenders, ties.weights, weights, totals[rows])
+
+    share_out(add_up, np.diff(ties.borders), BLOCK_TIES)
+    return totals
 
 
 @numba.njit(nogil=True, cache=True)
@@ -68,3 +90,27 @@ def _borrow(
                 gain = weight * (lender[token] - own[row, token])
                 if gain > gains[row, token]:
                     gains[row, token], sources[row, token] = gain, tie
+
+
+@numba.njit(nogil=True, cache=True, fastmath=True)
+def _add_up(
+    own: NDArray[np.float32],
+    matches: NDArray[np.float32],
+    borders: NDArray[np.int64],
+    lenders: NDArray[np.int32],
+    discounts: NDArray[np.float32],
+    weights: NDArray[np.float32],
+    totals: NDArray[np.float32],
+) -> None:
+    gains = np.empty(len(weights), np.float32)
+    for row in range(len(own)):
+        gains[:] = 0
+        for tie in range(borders[row], borders[row + 1]):
+            lender, discount = np.uintp(lenders[tie]), discounts[tie]
+            for token in range(len(gains)):
+                gain = discount * (matches[lender, token] - own[row, token])
+                gains[token] = max(gains[token], gain)
+        total = np.float32(0)
+        for token in range(len(gains)):
+            total += weights[token] * (own[row, token] + gains[token])
+        totals[row] = total

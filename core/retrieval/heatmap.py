@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.retrieval.matching import Matching
-from core.retrieval.maxsim import best_matches
+from core.retrieval.maxsim import Groups, best_matches
 from core.retrieval.results import Patch
 
 # Heat starts at this share of the word's best match in the document; below it lies noise.
@@ -49,13 +49,13 @@ def _token_heat(matching: Matching, page: int) -> tuple[NDArray[np.floating], ND
     if not (probe.tokens and matching.scannable):
         return np.zeros((0, 4)), np.zeros((0, probe.words.shape[1]))
     vectors, patches = matching.scannable.of_page(page)
-    similarities = best_matches(probe.tokens, vectors, np.arange(len(vectors.codes) + 1))
+    similarities = best_matches(probe.tokens, Groups.of(vectors, np.arange(len(vectors.codes) + 1)))
     text, members = matching.texts[page], patches["member"]
     places = _places(patches["box"])
     heat = np.zeros((len(patches), probe.words.shape[1]))
     for word, shares in enumerate(probe.words[: probe.first_keyword].T):
         tokens = np.flatnonzero(shares)
-        best = matching.scan[:, tokens].max(initial=LEAST_BEST)
+        best = matching.pages[:, tokens].max(initial=LEAST_BEST)
         found = similarities[:, tokens].max(axis=1, initial=0)[members]
         heat[:, word] = np.clip((found / best - COLD) / (1 - COLD), 0, 1)
         # Where a pooled vector holds the word itself, the match is that member's.

@@ -1,4 +1,4 @@
-"""A volume as it is held in memory for searching: its structure and an int8 copy of its vectors."""
+"""A volume as it is searched: its structure and an 8-bit copy of its vectors."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.encoders.vectors import PageVectors
-from core.retrieval.maxsim import Quantised, quantise
+from core.retrieval.maxsim import Groups
+from core.retrieval.quantising import Quantised, quantise
 from core.retrieval.structure.reading import Structure
 from core.retrieval.structure.ties import gather
 
@@ -35,10 +36,12 @@ class Scannable:
     patch_borders: NDArray[np.int64]
     windows: NDArray[np.int32]
 
-    def of_segments(self, segments: NDArray[np.integer]) -> tuple[Quantised, NDArray[np.int64]]:
-        """These segments' vectors, and the borders between them."""
+    def pages(self) -> Groups:
+        return Groups.of(self.vectors, self.page_borders)
+
+    def of_segments(self, segments: NDArray[np.integer]) -> Groups:
         members, borders = gather(self.segment_borders, segments)
-        return self.vectors[self.segment_rows[members]], borders
+        return Groups.of(self.vectors[self.segment_rows[members]], borders)
 
     def of_page(self, page: int) -> tuple[Quantised, NDArray[np.void]]:
         """A page's vectors and patches."""
@@ -57,7 +60,7 @@ class Loaded:
 def lay_out(pages: Iterable[PageVectors], structure: Structure) -> Scannable:
     """Quantise a document's vectors and sort them into its segments."""
     # These grow in place: joining lists of arrays would hold a long document twice.
-    codes, scales, patches, rows = bytearray(), bytearray(), bytearray(), bytearray()
+    codes, scales, signs, patches, rows = (bytearray() for _ in range(5))
     page_borders, patch_borders, sizes, windows, dim = [0], [0], [0], [], 0
     for page in pages:
         segments = structure.segments[slice(*structure.page_borders[page.page - 1 : page.page + 1])]
@@ -71,14 +74,16 @@ def lay_out(pages: Iterable[PageVectors], structure: Structure) -> Scannable:
         quantised = quantise(page.vectors)
         codes += quantised.codes.tobytes()
         scales += quantised.scales.tobytes()
-        dim = page.vectors.shape[1]
+        signs += quantised.signs.tobytes()
+        dim = quantised.codes.shape[1]
         page_borders.append(page_borders[-1] + len(page.vectors))
         patch_borders.append(patch_borders[-1] + len(records))
         windows.append(page.window)
     return Scannable(
         vectors=Quantised(
-            np.frombuffer(codes, np.int8).reshape(page_borders[-1], dim),
+            np.frombuffer(codes, np.uint8).reshape(page_borders[-1], dim),
             np.frombuffer(scales, np.float32),
+            np.frombuffer(signs, np.uint8).reshape(page_borders[-1], dim // 8),
         ),
         page_borders=np.array(page_borders),
         segment_rows=np.frombuffer(rows, np.int32),

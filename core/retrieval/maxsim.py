@@ -1,8 +1,6 @@
 """Late interaction: each query token's best match in each group of vectors (a page, a segment)."""
 
-import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,28 +8,16 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from core.encoders.threads import share_out
+from core.retrieval.quantising import Quantised, Tokens
+from core.retrieval.simd import LANES, ROWS, raise_by_products, raise_by_signs
+
 # The match of a group without vectors: no dot product of unit vectors is lower.
 NO_MATCH = -1.0
 # Vectors scanned by one thread at a time: enough work to pay for handing it over.
-BLOCK_VECTORS = 32_768
+BLOCK_VECTORS = 65_536
 
-
-@dataclass(frozen=True, eq=False)
-class Quantised:
-    """Vectors as int8: row i stands for `codes[i] * scales[i]`."""
-
-    codes: NDArray[np.int8]
-    scales: NDArray[np.float32]
-
-    def __getitem__(self, rows: slice | NDArray[np.integer]) -> "Quantised":
-        return Quantised(self.codes[rows], self.scales[rows])
-
-
-def quantise(vectors: NDArray[np.floating]) -> Quantised:
-    """Round (vectors, dim) to int8, each row on its own scale."""
-    exact = vectors.astype(np.float32)
-    scales = np.maximum(np.abs(exact).max(axis=1, initial=0), 1e-12) / np.float32(127)
-    return Quantised(np.rint(exact / scales[:, None]).astype(np.int8), scales)
+_PLACE = np.dtype([(name, np.intp) for name in ("codes", "scales", "signs", "count")])
 
 
 def maxsim(query: NDArray[np.floating], vectors: NDArray[np.floating]) -> float:
@@ -40,63 +26,94 @@ def maxsim(query: NDArray[np.floating], vectors: NDArray[np.floating]) -> float:
     return float(similarities.max(axis=1, initial=NO_MATCH).sum())
 
 
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """Groups of vectors by their addresses, so that one call scans many documents where they lie.
+
+    `holders` keeps that memory alive.
+    """
+
+    places: NDArray[np.void]
+    holders: tuple[Quantised, ...]
+
+    @classmethod
+    def of(cls, vectors: Quantised, borders: NDArray[np.integer]) -> "Groups":
+        """Group g is `vectors[borders[g]:borders[g + 1]]`."""
+        places = np.empty(len(borders) - 1, _PLACE)
+        places["count"] = np.diff(borders)
+        for name, array in vars(vectors).items():
+            if not array.flags.c_contiguous or borders.min() < 0 or borders.max() > len(array):
+                raise ValueError(f"The groups do not lie within the {name}.")
+            places[name] = array.ctypes.data + borders[:-1].astype(np.intp) * array.strides[0]
+        return cls(places, (vectors,))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Groups"]) -> "Groups":
+        holders = tuple(holder for part in parts for holder in part.holders)
+        if len(dims := {holder.codes.shape[1] for holder in holders}) > 1:
+            raise ValueError(f"Expected vectors of one size, got {sorted(dims)}.")
+        return cls(np.concatenate([part.places for part in parts]), holders)
+
+    def __getitem__(self, groups: slice | NDArray[np.integer]) -> "Groups":
+        return Groups(self.places[groups], self.holders)
+
+
 def best_matches(
-    query: Quantised, vectors: Quantised, borders: NDArray[np.integer]
+    tokens: Tokens,
+    groups: Groups,
+    floor: float = NO_MATCH,
+    rough: bool = False,
+    out: NDArray[np.float32] | None = None,
 ) -> NDArray[np.float32]:
-    """MaxSim before its sum, in int8.
+    """(groups, tokens) MaxSim before its sum, in 8 bits, and no lower than `floor`.
 
     Args:
-        borders: (groups + 1,) group g is `vectors[borders[g]:borders[g + 1]]`.
-
-    Returns:
-        (groups, tokens)
+        rough: estimate it from the vectors' signs, in a fifth of the time.
+        out: (groups, at least tokens) to be filled from the left.
     """
-    borders = borders.astype(np.int64)
-    best = np.empty((len(borders) - 1, len(query.codes)), np.float32)
-    wide = query.codes.astype(np.int16)
-    if wide.shape[1] != vectors.codes.shape[1]:
-        raise ValueError(f"Expected vectors of {wide.shape[1]}, got {vectors.codes.shape[1]}.")
-    kernel = _kernel(wide.shape[1])
+    panel, places = tokens.rough if rough else tokens.exact, groups.places
+    expected, dim = 4 * tokens.exact.words.shape[1], groups.holders[0].codes.shape[1]
+    if dim != expected:
+        raise ValueError(f"Expected vectors of {expected}, got {dim}.")
+    best = np.empty((len(places), len(panel.factors)), np.float32) if out is None else out
+    kernel = _kernel(panel.words.shape[1], rough)
 
-    def scan(first: int, last: int) -> None:
-        kernel(wide, vectors.codes, vectors.scales, borders[first : last + 1], best[first:last])
+    def scan(block: slice) -> None:
+        kernel(panel.words, panel.starts, panel.factors, float(floor), places[block], best[block])
 
-    cuts = np.searchsorted(borders, np.arange(BLOCK_VECTORS, borders[-1], BLOCK_VECTORS)).tolist()
-    run = _threads().map if cuts else map
-    list(run(scan, [0, *cuts], [*cuts, len(best)]))
-    return np.maximum(best * query.scales, np.float32(NO_MATCH))
+    share_out(scan, places["count"], BLOCK_VECTORS)
+    return best
 
 
 @cache
-def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="scan")
+def _kernel(width: int, rough: bool) -> Callable[..., None]:
+    """Compiled for each number of words in a vector, so that its loop can be unrolled."""
 
-
-@cache
-def _kernel(dim: int) -> Callable[..., None]:
-    """Compiled for each `dim`: a loop of known length is unrolled, and runs twice as fast."""
-
-    @numba.njit(nogil=True, cache=True, fastmath={"nnan", "nsz"})
+    @numba.njit(nogil=True, cache=True)
     def scan(
-        query: NDArray[np.int16],
-        codes: NDArray[np.int8],
-        scales: NDArray[np.float32],
-        borders: NDArray[np.int64],
+        query: NDArray[np.int32],
+        starts: NDArray[np.int32],
+        factors: NDArray[np.float32],
+        floor: float,
+        places: NDArray[np.void],
         best: NDArray[np.float32],
     ) -> None:
         """Multiply and take the maximum in one pass, so that no similarity matrix is stored."""
-        best[:] = -np.inf
-        dots = np.empty(len(query), np.int32)
-        for group in range(len(borders) - 1):
-            for row in range(borders[group], borders[group + 1]):
-                vector, scale = codes[row], scales[row]
-                for token in range(len(query)):
-                    # Without the casts Numba widens to int64, for which CPUs have no dot product.
-                    dot = np.int32(0)
-                    for i in range(dim):
-                        dot = np.int32(dot + np.int32(query[token, i]) * np.int32(vector[i]))
-                    dots[token] = dot
-                for token in range(len(query)):
-                    best[group, token] = max(best[group, token], np.float32(dots[token]) * scale)
+        lanes, lowest = np.empty(starts.size, np.float32), np.float32(floor)
+        for group, place in enumerate(places):
+            lanes[:] = -np.inf
+            for row in range(0, place["count"], ROWS):
+                words = (place["signs"] if rough else place["codes"]) + 4 * width * row
+                vectors = width, words, place["scales"] + 4 * row, place["count"] - row
+                for tile in range(len(query)):
+                    so_far = np.intp(lanes.ctypes.data) + 4 * LANES * tile
+                    tokens = np.intp(query.ctypes.data) + query.strides[0] * tile
+                    sums = np.intp(starts.ctypes.data) + 4 * LANES * tile
+                    if rough:
+                        raise_by_signs(so_far, tokens, sums, *vectors)
+                    else:
+                        raise_by_products(so_far, tokens, sums, *vectors)
+            for token in range(len(factors)):
+                best[group, token] = max(lanes[token] * factors[token], lowest)
 
     return scan

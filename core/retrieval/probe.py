@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from core.encoders.vectors import QueryVectors
 from core.retrieval.keywords import Sighting, sight
-from core.retrieval.maxsim import Quantised, quantise
+from core.retrieval.quantising import Tokens, lay_across
 from core.retrieval.question import Question
 from core.retrieval.shelf import Shelf, Volume
 
@@ -37,7 +37,7 @@ class Probe:
     """
 
     question: Question
-    tokens: Quantised | None
+    tokens: Tokens | None
     keywords: tuple[Sighting, ...]
     weights: NDArray[np.float32]
     words: NDArray[np.float32]
@@ -82,7 +82,7 @@ def make_probe(
     ]
     return Probe(
         question=question,
-        tokens=None if encoded is None else quantise(encoded.vectors),
+        tokens=None if encoded is None else lay_across(encoded.vectors),
         keywords=tuple(keywords),
         weights=weights / max(weights.sum(), 1e-9),
         words=words,

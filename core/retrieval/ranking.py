@@ -6,18 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from core.retrieval.context import borrow
 from core.retrieval.hops import Hop, find_hops
 from core.retrieval.lending import Loan, lend
 from core.retrieval.matching import Matching
 from core.retrieval.probe import Probe
 from core.retrieval.structure.segments import Kind
 from core.retrieval.structure.ties import gather
+from core.retrieval.survey import SIGNPOST, Survey
 
 # Pages that get segment scoring, beyond the number of hits wanted.
 CANDIDATES = 40
-# Contents, index and margins name everything and say nothing.
-SIGNPOST = 0.8
 # A segment that holds every word needs no context, and must not lose to the text after it, which
 # borrows all of its matches. It gains this share of how far its weakest word is from unmatched.
 WHOLE, UNMATCHED = 0.2, 0.35
@@ -41,31 +39,25 @@ class Candidate:
     loans: tuple[Loan, ...]
 
 
-def page_scores(matching: Matching, context: bool) -> NDArray[np.float32]:
-    """The first stage. A page matches each column as well as its best segment does."""
-    matches, structure = matching.pages, matching.structure
-    if context:
-        matches = matches + borrow(matches, matches, structure.page_ties)[0]
-    discounts = np.where(structure.signposts, SIGNPOST, 1)
-    return (matches @ matching.probe.weights) * discounts + matching.favour
-
-
-def rank(matchings: Sequence[Matching], count: int, context: bool) -> list[Candidate]:
-    """At least the best `count` pages of these volumes, best first."""
-    scores = [page_scores(matching, context) for matching in matchings]
-    every = np.concatenate(scores)
-    wanted = min(count + CANDIDATES, len(every))
-    chosen = np.zeros(len(every), bool)
-    chosen[np.argpartition(-every, wanted - 1)[:wanted]] = True
-    masks = np.split(chosen, np.cumsum([len(part) for part in scores[:-1]], dtype=int))
-    leader = max(range(len(scores)), key=lambda i: scores[i].max())
-    hops = {leader: list(find_hops(matchings[leader]))} if context else {}
-    candidates = []
-    for i, (matching, mask) in enumerate(zip(matchings, masks, strict=True)):
-        for hop in hops.get(i, []):
-            mask[matching.structure.segments["page"][hop.mentions] - 1] = True
-        if mask.any():
-            candidates += score_pages(matching, np.flatnonzero(mask) + 1, context, hops.get(i, []))
+def rank(surveys: Sequence[Survey], count: int, context: bool) -> list[Candidate]:
+    """At least the best `count` pages of these surveys, best first."""
+    found = [
+        (score, survey, row)
+        for survey in surveys
+        for row, score in zip(*survey.best(count + CANDIDATES, context), strict=True)
+    ]
+    chosen: dict[tuple[Survey, int], set[int]] = {}
+    for _, survey, row in sorted(found, key=lambda item: (-item[0], item[2]))[: count + CANDIDATES]:
+        overview = survey.overview
+        chosen.setdefault((survey, overview.owners[row]), set()).add(overview.numbers[row])
+    candidates: list[Candidate] = []
+    for (survey, place), pages in chosen.items():
+        matching = Matching(survey, place)
+        # Hops are followed within the volume of the best page.
+        hops = list(find_hops(matching)) if context and not candidates else []
+        for hop in hops:
+            pages.update(matching.structure.segments["page"][hop.mentions])
+        candidates += score_pages(matching, np.array(sorted(pages)), context, hops)
     return sorted(candidates, key=lambda candidate: -candidate.score)
 
 

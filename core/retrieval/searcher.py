@@ -1,25 +1,25 @@
 """Searching, from a question to explained hits."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from core.encoders.encoder import Encoder
-from core.encoders.vectors import QueryVectors
+from core.encoders.threads import right_of_way
 from core.retrieval.cache import VolumeCache
 from core.retrieval.explaining import explain
 from core.retrieval.heatmap import page_patches
 from core.retrieval.judging import WEAK, is_weak, listed, missing_words
 from core.retrieval.matching import Matching
-from core.retrieval.maxsim import maxsim
+from core.retrieval.plain import rank_plainly
 from core.retrieval.probe import make_probe
 from core.retrieval.question import Question, read_question
-from core.retrieval.ranking import Candidate, page_scores, rank, score_pages
+from core.retrieval.ranking import rank
 from core.retrieval.results import Heatmap, SearchOptions, SearchResult
 from core.retrieval.second_look import second_look
 from core.retrieval.shelf import Shelf, Volume
+from core.retrieval.survey import Survey
 
 # Where every page matches, as in a short document, none is drawn as if it did not.
 USUAL = 0.75
@@ -34,6 +34,7 @@ class Searcher:
         # A search is followed by a heatmap for every page that the reader opens.
         self._encode = lru_cache(maxsize=64)(lambda encoder, text: encoder.encode_query(text))
 
+    @right_of_way.taken()
     def search(
         self,
         query: str,
@@ -42,13 +43,13 @@ class Searcher:
         options: SearchOptions,
     ) -> SearchResult:
         question = read_question(query)
-        matchings = self._match(question, volumes, encoder)
-        if not matchings:
+        surveys = self.survey(question, volumes, encoder)
+        if not surveys:
             best = []
-        elif options.plain and encoder:
-            best = self._plain(matchings, self._encode(encoder, question.text), options.k)
+        elif options.plain and surveys[0].probe.tokens:
+            best = rank_plainly(surveys[0], options.k)
         else:
-            best = second_look(rank(matchings, options.k, options.context))[: options.k]
+            best = second_look(rank(surveys, options.k, options.context))[: options.k]
         notices = []
         if waiting := [volume.name for volume in volumes if volume.index is None]:
             notices.append(f"Searched by keywords only, until indexed: {listed(waiting)}.")
@@ -62,18 +63,19 @@ class Searcher:
             notices=tuple(notices),
         )
 
+    @right_of_way.taken()
     def heatmap(self, query: str, volume: Volume, page: int, encoder: Encoder | None) -> Heatmap:
         question = read_question(query)
-        matchings = self._match(question, [volume], encoder)
-        patches = [patch for matching in matchings for patch in page_patches(matching, page)]
+        surveys = self.survey(question, [volume], encoder)
+        patches = [patch for survey in surveys for patch in page_patches(Matching(survey, 0), page)]
         return Heatmap(
             volume.name, page, tuple(word.text for word in question.words), tuple(patches)
         )
 
     def relevance(self, query: str, volume: Volume, encoder: Encoder | None) -> list[float]:
         """For each page, from 0 for the document's usual page to 1 for its best, unless weak."""
-        for matching in self._match(read_question(query), [volume], encoder):
-            scores = page_scores(matching, context=True).astype(float)
+        for survey in self.survey(read_question(query), [volume], encoder):
+            scores = survey.scores(context=True).astype(float)
             best = max(scores.max(), WEAK)
             usual = min(np.median(scores), USUAL * best)
             return np.clip((scores - usual) / (best - usual), 0, 1).round(3).tolist()
@@ -86,32 +88,18 @@ class Searcher:
     def forget(self, key: str) -> None:
         self._cache.forget(key)
 
-    def _match(
+    def survey(
         self, question: Question, volumes: Sequence[Volume], encoder: Encoder | None
-    ) -> list[Matching]:
-        """A matching for each volume with vectors, and for each other that holds a keyword."""
-        shelf, matchings = self._shelf, []
+    ) -> list[Survey]:
+        """One for the volumes with vectors, and one for the others that hold a keyword."""
+        shelf, surveys = self._shelf, []
         if encoder and (indexed := [volume for volume in volumes if volume.index]):
             encoded = self._encode(encoder, question.text)
             probe = make_probe(question, encoded, shelf, volumes, not encoder.reads_images)
-            matchings += [Matching(shelf, v, self._cache.get(v), probe) for v in indexed]
+            surveys.append(Survey(shelf, self._cache.overview(indexed), probe))
         if waiting := [volume for volume in volumes if not volume.index]:
             probe = make_probe(question, None, shelf, volumes, english_only=False)
-            sighted = {key for sighting in probe.keywords for key in sighting.pages}
-            matchings += [
-                Matching(shelf, v, self._cache.get(v), probe) for v in waiting if v.key in sighted
-            ]
-        return matchings
-
-    def _plain(self, matchings: list[Matching], query: QueryVectors, count: int) -> list[Candidate]:
-        """The paper's ranking, from the stored vectors. Segments only point to the spot."""
-        scored = [
-            (maxsim(query.vectors, page.vectors) / len(query.vectors), matching, page.page)
-            for matching in matchings
-            if matching.scannable
-            for page in self._shelf.vectors(matching.volume)
-        ]
-        return [
-            replace(score_pages(matching, np.array([page]), context=False)[0], score=max(score, 0))
-            for score, matching, page in sorted(scored, key=lambda item: -item[0])[:count]
-        ]
+            keys = {key for sighting in probe.keywords for key in sighting.pages}
+            if sighted := [volume for volume in waiting if volume.key in keys]:
+                surveys.append(Survey(shelf, self._cache.overview(sighted), probe))
+        return surveys

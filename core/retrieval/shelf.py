@@ -45,8 +45,10 @@ class Shelf(Protocol):
     def outline(self, volume: Volume) -> Sequence[OutlineEntry]:
         """The file's bookmarks, in order."""
 
-    def vectors(self, volume: Volume) -> Iterator[PageVectors]:
-        """Stream the published vectors, one item for every page, in order."""
+    def vectors(
+        self, volume: Volume, numbers: Sequence[int] | None = None
+    ) -> Iterator[PageVectors]:
+        """Stream the published vectors in order: an item for every page, or for those named."""
 
     def match(
         self, phrases: Sequence[Sequence[str]], volumes: Sequence[Volume], limit: int

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.retrieval.context import NO_TIE, borrow, lender_ranks
+from core.retrieval.context import NO_TIE, borrow, lender_ranks, page_totals
 from core.retrieval.structure.ties import Bundle, gather, weave
 
 
@@ -26,6 +26,9 @@ def test_borrowing_is_the_formula_written_out(seed, rows, count):
         expected[p] = np.maximum(expected[p], weight * (matches[c] - matches[p]))
     ties, _ = weave(rows, [Bundle(borrowers, lenders, weights, "any")])
     np.testing.assert_allclose(borrow(matches, matches, ties)[0], expected, atol=1e-6)
+    shares = random.random(5, np.float32)
+    totals = page_totals(matches, matches, ties, shares)
+    np.testing.assert_allclose(totals, (matches + expected) @ shares, atol=1e-5)
 
 
 def test_a_pair_keeps_its_strongest_tie_and_the_first_reason_among_equals():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from core.encoders.recipe import resolve_recipe
 from core.library import Library
+from core.retrieval import cache, ranking, survey
 from core.retrieval.maxsim import maxsim
 from core.retrieval.results import SearchOptions
 from core.retrieval.searcher import Searcher
@@ -139,7 +140,10 @@ def test_plain_is_floating_point_maxsim_and_nothing_else(shelf):
     assert list(found.values()) == pytest.approx([scores[p] / len(query) for p in expected], 1e-3)
 
 
-def test_a_cache_file_gives_the_same_result_whole_or_cut_short(shelf):
+@pytest.mark.parametrize(
+    "damage", [lambda _: b"", lambda whole: whole[:1000], lambda whole: b"?" * 9 + whole[9:]]
+)
+def test_a_cache_file_gives_the_same_result_whole_or_damaged(shelf, damage):
     volumes = shelf.volumes(["tools.pdf"])
 
     def search():
@@ -148,9 +152,31 @@ def test_a_cache_file_gives_the_same_result_whole_or_cut_short(shelf):
     from_file = search()
     (path,) = shelf.shelf.cache_folder(volumes[0]).iterdir()
     whole = path.read_bytes()
-    path.write_bytes(whole[:1000])
+    path.unlink()  # The library has it mapped.
+    path.write_bytes(damage(whole))
     assert search() == from_file
-    assert path.stat().st_size == len(whole)
+    assert path.read_bytes() == whole
+
+
+@pytest.mark.parametrize("context", [True, False])
+def test_the_rough_pass_of_a_large_library_leads_to_the_same_hit(shelf, monkeypatch, context):
+    questions = ["fuse of the X300", "voltage of the tool that cuts granite", "E-204", "last page"]
+    monkeypatch.setattr(ranking, "CANDIDATES", 1)
+    options = SearchOptions(k=1, context=context)
+    exhaustive = [shelf.search(question, options) for question in questions]
+    monkeypatch.setattr(survey, "EXHAUSTIVE_PAGES", 0)
+    monkeypatch.setattr(survey, "SHORTLIST", 3)
+    assert [shelf.search(question, options) for question in questions] == exhaustive
+
+
+@pytest.mark.parametrize(("quick", "readings"), [(60, 2), (-1, 1)])
+def test_changing_text_is_read_again_only_if_that_is_quick(shelf, monkeypatch, quick, readings):
+    monkeypatch.setattr(cache, "QUICK_SECONDS", quick)
+    monkeypatch.setattr(cache, "RESTS", 1e6)
+    volume, volumes = replace(shelf.volumes()[0], index=None), cache.VolumeCache(shelf.shelf)
+    versions = {volumes.get(replace(volume, text_version=version)) for version in (1, 1, 2)}
+    assert len(versions) == readings
+    assert volumes.get(shelf.volumes()[0]).scannable
 
 
 @settings(derandomize=True, deadline=None, max_examples=30)

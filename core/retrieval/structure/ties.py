@@ -1,7 +1,7 @@
 """Ties say which segment may borrow from which, how much, and why."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,14 @@ class Ties:
         kept, borders = gather(self.borders, rows)
         return Ties(borders, self.lenders[kept], self.weights[kept], self.reasons[kept])
 
+    def among_themselves(
+        self, rows: NDArray[np.integer]
+    ) -> tuple[NDArray[np.integer], NDArray[np.intp], "Ties"]:
+        """For the ties of `rows`: all who take part, and rows and ties by position among those."""
+        needed, places = np.unique(np.concatenate([rows, self.lenders]), return_inverse=True)
+        own, lenders = np.split(places, [len(rows)])
+        return needed, own, replace(self, lenders=lenders.astype(np.int32))
+
     def borrowers(self) -> NDArray[np.int32]:
         """Each tie's row."""
         return np.repeat(np.arange(len(self.borders) - 1, dtype=np.int32), np.diff(self.borders))
@@ -50,6 +58,24 @@ def gather(
     sizes = borders[groups + 1] - borders[groups]
     packed = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
     return np.arange(packed[-1]) + np.repeat(borders[groups] - packed[:-1], sizes), packed
+
+
+def end_to_end(parts: Sequence[Ties]) -> Ties:
+    """Square matrices along the diagonal of one. Reasons keep their numbers."""
+    sizes = [np.diff(part.borders) for part in parts]
+    firsts = np.cumsum([0, *map(len, sizes[:-1])], dtype=np.int32)
+    ties = Ties(
+        np.cumsum(np.concatenate([[0], *sizes])),
+        np.concatenate([part.lenders + first for part, first in zip(parts, firsts, strict=True)]),
+        np.concatenate([part.weights for part in parts]),
+        np.concatenate([part.reasons for part in parts]),
+    )
+    # Compiled code follows them without looking.
+    lenders, borders = ties.lenders, ties.borders
+    astray = ((lenders < 0) | (lenders >= len(borders) - 1)).any()
+    if astray or borders.min() < 0 or borders.max() > len(lenders):
+        raise ValueError("The ties lead to rows that are not there.")
+    return ties
 
 
 def strongest(
