@@ -124,7 +124,7 @@ def make_private(folder: Path, harmless: Collection[str] = ()) -> None:
 
 
 def listed(root: Place, name: str) -> Iterator[Place]:
-    with suppress(FileNotFoundError):
+    with suppress(FileNotFoundError, NotADirectoryError):  # A bucket has no empty folders.
         yield from (path for path in (root / name).iterdir() if _OURS[name].fullmatch(path.name))
 
 

@@ -24,6 +24,10 @@ _LIMITS = (
     f"SET LOCAL idle_in_transaction_session_timeout = '{_SILENCE_SECONDS}s';"
 )
 _WRITERS_LOCK = int.from_bytes(b"cmdr")
+# `to_regclass` would answer from a cache that was filled before the wait for the writers' lock.
+_HAS_TABLES = text(
+    "SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'library'"
+)
 
 
 def parse_url(given: str) -> URL:
@@ -111,7 +115,7 @@ class PostgresCatalog(Catalog):
 
 def _library(connection: Connection) -> tuple[str, int]:
     """Its identity and format; for a blank database, a new identity and 0."""
-    if connection.scalar(text("SELECT to_regclass('library')")) is None:
+    if not connection.scalar(_HAS_TABLES):
         return uuid4().hex, 0
     identity, version = connection.execute(text("SELECT identity, format FROM library")).one()
     return identity, version
