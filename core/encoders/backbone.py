@@ -24,6 +24,7 @@ QUERY_PADDING = 10
 CACHED_PROMPTS = 32
 # colpali-engine saves the bare vision-language model, under a varying number of wrappers.
 ENGINE_NAMES = {
+    r"^base_model\.model\.": "",
     r"^(?:model\.)*custom_text_proj": "embedding_proj_layer",
     r"^model\.(layers|embed_tokens|norm)\.": r"vlm.language_model.\1.",
     r"^(?:model\.)*(visual|vision_tower|vision_model|multi_modal_projector|connector"
@@ -68,6 +69,8 @@ class Backbone(ABC):
         query_end: Sequence[int] = (),
     ) -> None:
         """A question's tokens are `query_start`, the prefix, words and padding, and `query_end`."""
+        # The language model does, but transformers' retrievers do not say so.
+        model.supports_gradient_checkpointing = True
         self.model = model
         self.dim: int = model.config.embedding_dim
         self.layers: torch.nn.ModuleList = language.layers

@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 # The share of a plain product's speed that a whole model reaches, as ColModernVBERT did on a CPU.
-EFFICIENCY = 0.6
+EFFICIENCY = 0.4
 
 _loading = threading.Lock()
 
