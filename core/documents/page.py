@@ -78,8 +78,8 @@ class Page:
 
     def words_in(self, start: int, end: int) -> slice:
         """The rows of `spans` and `boxes` that overlap `text[start:end]`."""
-        first = np.searchsorted(self.spans[:, 1], start, side="right")
-        return slice(int(first), int(np.searchsorted(self.spans[:, 0], end)))
+        first = self.spans[:, 1].searchsorted(start, side="right")
+        return slice(int(first), int(self.spans[:, 0].searchsorted(end)))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from core.retrieval.shelf import Shelf, Volume
 from core.retrieval.structure.reading import Structure, read_structure
 
 # Raise this when a structure rule or the layout of `Loaded` changes: old files are then rebuilt.
-VERSION = 10
+VERSION = 11
 # The library, the part of it that has no vectors yet, and a few choices of documents.
 OVERVIEWS = 8
 # OCR changes a document's text every few seconds. If its structure takes longer than this to

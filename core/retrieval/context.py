@@ -19,7 +19,7 @@ BLOCK_TIES = 65_536
 
 def borrow(
     own: NDArray[np.float32], matches: NDArray[np.float32], ties: Ties
-) -> tuple[NDArray[np.float32], NDArray[np.int64]]:
+) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
     """What each row gains from its lenders.
 
     Args:
@@ -30,7 +30,7 @@ def borrow(
         (rows, tokens) each: the gain, and the position in `ties` that gave it, or `NO_TIE`.
     """
     gains = np.zeros_like(own)
-    sources = np.full(own.shape, NO_TIE, np.int64)
+    sources = np.full(own.shape, NO_TIE, np.int32)
     _borrow(own, matches, ties.borders, ties.lenders, ties.weights, gains, sources)
     return gains, sources
 
@@ -59,17 +59,21 @@ def lender_ranks(gains: NDArray[np.float32], lenders: NDArray[np.integer]) -> ND
     """(rows, tokens) for each gain, how many of its row's lenders gave more in all than its own."""
     rows, tokens = gains.shape
     ranks = np.zeros((rows, tokens), np.int64)
-    first = np.zeros(tokens, np.int64)  # a lender goes by the first token that it lent
+    seen, totals = np.empty(tokens, lenders.dtype), np.empty(tokens)
+    places = np.empty(tokens, np.intp)
     for row in range(rows):
-        totals = np.zeros(tokens)
+        count = 0
         for token in range(tokens):
-            first[token] = 0
-            while lenders[row, first[token]] != lenders[row, token]:
-                first[token] += 1
-            totals[first[token]] += gains[row, token]
-        for token in range(tokens):
-            for total in totals:
-                ranks[row, token] += total > totals[first[token]]
+            place = 0
+            while place < count and seen[place] != lenders[row, token]:
+                place += 1
+            if place == count:
+                seen[place], totals[place], count = lenders[row, token], 0, count + 1
+            totals[place] += gains[row, token]
+            places[token] = place
+        for place in range(count):
+            for token in range(tokens):
+                ranks[row, token] += totals[place] > totals[places[token]]
     return ranks
 
 
@@ -81,15 +85,16 @@ def _borrow(
     lenders: NDArray[np.int32],
     weights: NDArray[np.float32],
     gains: NDArray[np.float32],
-    sources: NDArray[np.int64],
+    sources: NDArray[np.int32],
 ) -> None:
     for row in range(len(own)):
         for tie in range(borders[row], borders[row + 1]):
-            lender, weight = matches[lenders[tie]], weights[tie]
+            lender, weight = np.uintp(lenders[tie]), weights[tie]
+            # Without a branch, so that it runs on all tokens at once.
             for token in range(own.shape[1]):
-                gain = weight * (lender[token] - own[row, token])
-                if gain > gains[row, token]:
-                    gains[row, token], sources[row, token] = gain, tie
+                gain, best = weight * (matches[lender, token] - own[row, token]), gains[row, token]
+                sources[row, token] += np.int32(gain > best) * np.int32(tie - sources[row, token])
+                gains[row, token] = max(best, gain)
 
 
 @numba.njit(nogil=True, cache=True, fastmath=True)

@@ -74,12 +74,8 @@ class Texts:
         self._shelf, self._volume = shelf, volume
         self._pages: dict[int, PageText] = {}
 
-    def fetch(self, numbers: Iterable[int]) -> None:
-        """Read several pages in one go."""
-        if missing := sorted(set(numbers) - self._pages.keys()):
-            for page in self._shelf.pages(self._volume, missing):
-                self._pages[page.number] = PageText(page)
-
     def __getitem__(self, number: int) -> PageText:
-        self.fetch([number])
+        if number not in self._pages:
+            (page,) = self._shelf.pages(self._volume, [number])
+            self._pages[number] = PageText(page)
         return self._pages[number]

@@ -10,7 +10,7 @@ from core.retrieval.context import NO_TIE, borrow, lender_ranks
 from core.retrieval.hops import Hop
 from core.retrieval.matching import Matching
 from core.retrieval.structure.segments import Kind
-from core.retrieval.structure.ties import Ties, weave
+from core.retrieval.structure.ties import Ties, among, weave
 from core.retrieval.terms import phrase
 
 # Real context comes from a few places. Words gathered one by one from many are a coincidence,
@@ -63,41 +63,39 @@ def lend(
     """
     structure, probe = matching.structure, matching.probe
     ties, pages = structure.ties.of(rows), structure.segments["page"]
-    in_force = _in_force(matching)[ties.reasons]
+    in_force = _in_force(matching, ties.reasons)
     if not context:
         in_force &= pages[ties.lenders] == pages[rows[ties.borrowers()]]
     ties = replace(ties, weights=ties.weights * in_force)
-    leaps, phrases = weave(
-        len(rows), (bundle for hop in hops for bundle in hop.bundles(rows, ties))
-    )
+    leaps, phrases = weave(len(rows), (b for hop in hops for b in hop.bundles(rows, ties)))
     leaps = replace(leaps, reasons=leaps.reasons + len(structure.reasons))
-    needed = np.unique(np.concatenate([rows, ties.lenders, leaps.lenders]))
+    needed, places = among(len(pages), rows, ties.lenders, leaps.lenders)
     matches = matching.segments(needed)
-    own = matches[np.searchsorted(needed, rows)]
+    own = matches[places[rows]]
 
     def along(ties: Ties) -> tuple[NDArray[np.float32], NDArray[np.integer], NDArray[np.integer]]:
-        local = replace(ties, lenders=np.searchsorted(needed, ties.lenders).astype(np.int32))
-        gains, sources = borrow(own, matches, local)
+        gains, sources = borrow(own, matches, replace(ties, lenders=places[ties.lenders]))
         # As an index, NO_TIE picks the item appended here.
         return gains, np.append(ties.lenders, NO_TIE)[sources], np.append(ties.reasons, 0)[sources]
 
-    near, far = along(ties), along(leaps)
-    leapt = probe.describing & (far[0] > near[0])
-    gains, lenders, reasons = (np.where(leapt, *pair) for pair in zip(far, near, strict=True))
+    gains, lenders, reasons = near = along(ties)
+    if hops:
+        far = along(leaps)
+        leapt = probe.describing & (far[0] > gains)
+        gains, lenders, reasons = (np.where(leapt, *pair) for pair in zip(far, near, strict=True))
     stray = lender_ranks(gains * probe.weights, lenders) >= LENDERS
     gains[stray & (structure.segments["kind"][lenders] != Kind.HEADING)] *= STRAY
     return Lending(own, gains, lenders, reasons, structure.reasons + phrases)
 
 
-def _in_force(matching: Matching) -> NDArray[np.bool_]:
-    """(reasons,) A definition lends only to a question with its term, or words of its meaning."""
+def _in_force(matching: Matching, reasons: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """A definition lends only to a question with its term, or words of its meaning."""
     structure, terms = matching.structure, set(phrase(matching.probe.question.text))
-    return np.array(
-        [
-            not (clues := structure.clues.get(reason))
-            or terms.issuperset(phrase(reason)[1:])
-            or len(terms.intersection(clues)) >= min(len(clues), CLUES)
-            for reason in structure.reasons
-        ],
-        bool,
-    )
+    used, places = among(len(structure.reasons), reasons)
+    holds = [
+        not (clues := structure.clues.get(reason))
+        or terms.issuperset(phrase(reason)[1:])
+        or len(terms.intersection(clues)) >= min(len(clues), CLUES)
+        for reason in map(structure.reasons.__getitem__, used.tolist())
+    ]
+    return np.array(holds, bool)[places[reasons]]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from core.retrieval.keywords import Texts
 from core.retrieval.maxsim import best_matches
 from core.retrieval.probe import ABSENT, PRESENT
-from core.retrieval.question import Keyword
+from core.retrieval.structure.ties import gather
 from core.retrieval.survey import Survey, with_title
 
 
@@ -38,27 +38,15 @@ class Matching:
         matches = np.full((len(segments), len(probe.weights)), ABSENT, np.float32)
         if probe.tokens and self.scannable:
             best_matches(probe.tokens, self.scannable.of_segments(segments), 0, out=matches)
-        pages = set(self.structure.segments["page"][segments].tolist())
+        structure = self.structure
         for column, sighting in enumerate(probe.keywords, probe.first_keyword):
-            holders = self.holders(
-                sighting.keyword, pages.intersection(sighting.pages.get(self.volume.key, ()))
-            )
-            matches[np.isin(segments, holders), column] = PRESENT
+            if sighted := sighting.pages.get(self.volume.key):
+                pages = np.intersect1d(structure.segments["page"][segments], sighted)
+                on_pages, _ = gather(structure.page_borders, pages - 1)
+                holders = structure.wording.holding(sighting.keyword.spellings, on_pages)
+                matches[np.isin(segments, holders), column] = PRESENT
         matches[:, self._titled] = with_title(matches[:, self._titled])
         return matches
-
-    def holders(self, keyword: Keyword, pages: set[int]) -> list[int]:
-        """The segments of these pages in which the keyword stands."""
-        self.texts.fetch(pages)
-        found = []
-        for page in pages:
-            first, last = self.structure.page_borders[page - 1 : page + 1]
-            on_page = self.structure.segments[first:last]
-            for start, end in self.texts[page].find(keyword):
-                found += (
-                    first + np.flatnonzero((on_page["start"] < end) & (start < on_page["end"]))
-                ).tolist()
-        return found
 
     def text(self, segment: int) -> str:
         record = self.structure.segments[segment]

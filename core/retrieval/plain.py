@@ -25,7 +25,7 @@ def rank_plainly(survey: Survey, count: int) -> list[Candidate]:
     for place in np.unique(overview.owners[rows]).tolist():
         matching = Matching(survey, place)
         numbers = overview.numbers[rows[overview.owners[rows] == place]].tolist()
-        for page in (p for p in survey.shelf.vectors(matching.volume) if p.page in numbers):
+        for page in survey.shelf.vectors(matching.volume, numbers):
             score = maxsim(tokens.vectors, page.vectors) / len(tokens.vectors)
             scored.append((score, matching, page.page))
     return [

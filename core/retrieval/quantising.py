@@ -24,8 +24,8 @@ class Quantised:
     scales: NDArray[np.float32]
     signs: NDArray[np.uint8]
 
-    def __getitem__(self, rows: slice | NDArray[np.integer]) -> "Quantised":
-        return Quantised(self.codes[rows], self.scales[rows], self.signs[rows])
+    def __getitem__(self, rows: NDArray[np.integer]) -> "Quantised":
+        return Quantised(*(array.take(rows, axis=0) for array in vars(self).values()))
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.retrieval.hops import Hop, find_hops
-from core.retrieval.lending import Loan, lend
+from core.retrieval.lending import Lending, Loan, lend
 from core.retrieval.matching import Matching
 from core.retrieval.probe import Probe
 from core.retrieval.structure.segments import Kind
@@ -27,16 +28,25 @@ class Candidate:
 
     Attributes:
         segments: the page's, best first.
-        own: (columns,) the best segment's own matches, weighted.
-        loans: largest first.
+        row: the best segment's in `lending`.
     """
 
     matching: Matching
     page: int
     score: float
     segments: tuple[int, ...]
-    own: NDArray[np.float32]
-    loans: tuple[Loan, ...]
+    lending: Lending
+    row: int
+
+    @property
+    def own(self) -> NDArray[np.float32]:
+        """(columns,) the best segment's own matches, weighted."""
+        return self.lending.own[self.row] * self.matching.probe.weights
+
+    @cached_property
+    def loans(self) -> tuple[Loan, ...]:
+        """The best segment's, largest first."""
+        return self.lending.loans(self.row, self.matching.probe.weights)
 
 
 def rank(surveys: Sequence[Survey], count: int, context: bool) -> list[Candidate]:
@@ -68,19 +78,16 @@ def score_pages(
     structure, probe = matching.structure, matching.probe
     rows, borders = gather(structure.page_borders, pages - 1)
     lending = lend(matching, rows, hops, context)
-    own, gains = lending.own * probe.weights, lending.gains * probe.weights
     whole = WHOLE * np.maximum(_weakest_word(lending.own, probe) - UNMATCHED, 0)
-    scores = (own + gains).sum(axis=1) + whole
+    scores = ((lending.own + lending.gains) * probe.weights).sum(axis=1) + whole
     scores[structure.segments["kind"][rows] >= Kind.MARGIN] *= SIGNPOST
     candidates = []
     for page, first, last in zip(pages.tolist(), borders[:-1], borders[1:], strict=True):
         order = first + np.argsort(-scores[first:last], kind="stable")
         best = order[0]
         score = float(scores[best] + matching.favour[page - 1])
-        loans = lending.loans(best, probe.weights)
-        candidates.append(
-            Candidate(matching, page, score, tuple(rows[order].tolist()), own[best], loans)
-        )
+        segments = tuple(rows[order].tolist())
+        candidates.append(Candidate(matching, page, score, segments, lending, best))
     return candidates
 
 

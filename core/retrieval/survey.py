@@ -1,5 +1,6 @@
 """The first stage: many volumes against one question, by whole pages."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from core.retrieval.maxsim import best_matches
 from core.retrieval.overview import Overview
 from core.retrieval.probe import ABSENT, PRESENT, Probe
 from core.retrieval.shelf import Shelf
+from core.retrieval.structure.ties import among
 from core.retrieval.terms import phrase
 
 # About what parts a good hit from a poor one: a named page comes first unless it is way off.
@@ -100,9 +102,11 @@ class Survey:
 
     def _scores_of(self, rows: NDArray[np.integer], context: bool) -> NDArray[np.float32]:
         """Exact scores, from a scan of these pages and their lenders only."""
-        needed, own, ties = self.overview.ties.of(rows).among_themselves(rows)
+        ties = self.overview.ties.of(rows)
+        needed, places = among(len(self.overview.owners), rows, ties.lenders)
         matches = self.matches(needed)
-        totals = page_totals(matches[own], matches, ties if context else None, self.probe.weights)
+        local = replace(ties, lenders=places[ties.lenders]) if context else None
+        totals = page_totals(matches[places[rows]], matches, local, self.probe.weights)
         return self._adjusted(totals, rows)
 
     def _adjusted(self, totals: NDArray[np.float32], rows: Rows) -> NDArray[np.float32]:

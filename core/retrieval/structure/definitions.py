@@ -8,15 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.retrieval.structure.segments import Kind, Segment
-from core.retrieval.structure.ties import Bundle
+from core.retrieval.structure.ties import MOST_USES, Bundle
 from core.retrieval.terms import FUNCTION_WORDS, phrase
 
 # A definition stands for its term wherever that is used.
 DEFINITION = 0.9
 # A term may be defined in a few places; the first ones count.
 PLACES = 2
-# A term that is used more often than this is the document's subject, not a clue.
-MOST_USES = 200
 
 _ABBREVIATION = re.compile(r"(?<![^\W_])([A-Z][A-Za-z]?[A-Z][A-Z\d]{0,5})s?(?![^\W_])")
 _NAMED = re.compile(
@@ -93,11 +91,14 @@ def _spelled_out(text: str, abbreviation: re.Match[str]) -> str:
     # With them, one of more letters may be missing: "Extensible Markup Language (XML)".
     spared = range(len(letters)) if marked and len(letters) > 2 else ()
     reach = len(letters) + 3
+    sides = [
+        [word for word in near if word != abbreviation[1] and word.lower() not in skipped]
+        for near in (_WORD.findall(before)[-reach:], _WORD.findall(after)[:reach])
+        for skipped in ((), FUNCTION_WORDS)
+    ]
+    initials = ["".join([word.lower()[0] for word in words]) for words in sides]
     for wanted in (letters, *(letters[:i] + letters[i + 1 :] for i in spared)):
-        for near in (_WORD.findall(before)[-reach:], _WORD.findall(after)[:reach]):
-            for skipped in ((), FUNCTION_WORDS):
-                words = [w for w in near if w != abbreviation[1] and w.lower() not in skipped]
-                first = "".join(word.lower()[0] for word in words).find(wanted)
-                if first >= 0:
-                    return " ".join(words[first : first + len(wanted)])
+        for words, theirs in zip(sides, initials, strict=True):
+            if (first := theirs.find(wanted)) >= 0:
+                return " ".join(words[first : first + len(wanted)])
     return ""

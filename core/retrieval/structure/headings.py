@@ -60,10 +60,10 @@ def _place(
 ) -> Heading:
     """The lines that print an outline entry's title, else the spot that it points to."""
     wanted = _letters(_NUMBER.sub("", entry.title, count=1))
-    found = []
+    found, letters = [], list(map(_letters, texts))
     for first in range(len(lines) if wanted else 0):
         for count in range(1, MOST_LINES + 1):
-            printed = _letters("".join(texts[first : first + count]))
+            printed = "".join(letters[first : first + count])
             if printed.endswith(wanted) and _PREFIX.fullmatch(printed.removesuffix(wanted)):
                 if taken.isdisjoint(range(first, first + count)):
                     away = 0 if entry.top is None else abs(lines[first].box[1] - entry.top)

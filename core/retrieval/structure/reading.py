@@ -15,6 +15,7 @@ from core.retrieval.structure.names import Names, find_names
 from core.retrieval.structure.references import reference_ties
 from core.retrieval.structure.segments import Kind, Segment, cut_document
 from core.retrieval.structure.ties import Ties, strongest, weave
+from core.retrieval.structure.wording import Wording, read_wording
 
 # A cover names the maker, the product and the kind of document.
 COVER_HEADINGS = 3
@@ -54,6 +55,7 @@ class Structure:
     reasons: list[str]
     clues: dict[str, list[str]]
     names: Names
+    wording: Wording
     titles: list[str]
     parents: list[int]
     cover: str
@@ -98,6 +100,7 @@ def read_structure(
         reasons=reasons,
         clues={d.reason: d.clues for d in reversed(definitions)},
         names=find_names(segments),
+        wording=read_wording(segments),
         titles=[section.title for section in sections],
         parents=[section.parent for section in sections],
         cover=_cover(segments),

@@ -8,15 +8,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from core.retrieval.structure.segments import Kind, Section, Segment
-from core.retrieval.structure.ties import Bundle
+from core.retrieval.structure.ties import MOST_USES, Bundle
 from core.retrieval.terms import LABEL
 
 # A reference and its target are about one thing, but each says much else too.
 REFERENCE = 0.6
 # The segments at a reference's target that count as the target.
 TARGET_SEGMENTS = 3
-# A target that is named more often than this is the document's subject, not a clue.
-MOST_USES = 200
 
 _SECTION_NUMBER = re.compile(r"(\d+|[A-Z](?=\.\d))(?:\.\d+)*")
 

@@ -1,11 +1,14 @@
 """Ties say which segment may borrow from which, how much, and why."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+# A term or a target that is named more often than this is the document's subject, not a clue.
+MOST_USES = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +38,6 @@ class Ties:
         kept, borders = gather(self.borders, rows)
         return Ties(borders, self.lenders[kept], self.weights[kept], self.reasons[kept])
 
-    def among_themselves(
-        self, rows: NDArray[np.integer]
-    ) -> tuple[NDArray[np.integer], NDArray[np.intp], "Ties"]:
-        """For the ties of `rows`: all who take part, and rows and ties by position among those."""
-        needed, places = np.unique(np.concatenate([rows, self.lenders]), return_inverse=True)
-        own, lenders = np.split(places, [len(rows)])
-        return needed, own, replace(self, lenders=lenders.astype(np.int32))
-
     def borrowers(self) -> NDArray[np.int32]:
         """Each tie's row."""
         return np.repeat(np.arange(len(self.borders) - 1, dtype=np.int32), np.diff(self.borders))
@@ -58,6 +53,17 @@ def gather(
     sizes = borders[groups + 1] - borders[groups]
     packed = np.concatenate([[0], np.cumsum(sizes)]).astype(np.int64)
     return np.arange(packed[-1]) + np.repeat(borders[groups] - packed[:-1], sizes), packed
+
+
+def among(count: int, *parts: NDArray[np.integer]) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+    """The numbers below `count` that occur in these parts, and each one's position among them.
+
+    With count 5, the parts [3, 1] and [3] give [1, 3] and the positions [_, 0, _, 1, _].
+    """
+    occurs = np.zeros(count, bool)
+    for part in parts:
+        occurs[part] = True
+    return np.flatnonzero(occurs), occurs.cumsum(dtype=np.int32) - 1
 
 
 def end_to_end(parts: Sequence[Ties]) -> Ties:
