@@ -16,7 +16,9 @@ from app.cli.ask import ask
 from app.cli.evaluate import evaluate
 from app.cli.search import search
 from app.cli.shortcut import shortcut
+from app.cli.synth import synth
 from app.cli.terminal import say, warn
+from app.cli.train import train
 from core.errors import CmdrError
 
 
@@ -114,6 +116,12 @@ _register(documents.retry, "retry", "retry pump.pdf")
 _register(maintenance.reindex, "reindex --pool 5", "reindex --adapter my-adapter/")
 _register(maintenance.doctor, "doctor")
 _register(evaluate, "eval questions.csv", "eval questions.csv -m all --plot scores.png")
+_register(synth, "synth questions.jsonl", "synth questions.jsonl --docs manuals/ --structural")
+_register(
+    train,
+    "train questions.jsonl --out my-adapter/",
+    "train cmdr-synth --encoder visual --out adapter/ --estimate",
+)
 _register(serving.mcp, "mcp", "mcp --library ~/manuals")
 _register(shortcut, "shortcut", "shortcut --library ~/manuals --to ~/bin")
 

@@ -6,7 +6,7 @@ from typer import Exit, Option
 
 from app.cli import options
 from app.cli.access import open_library
-from app.cli.progress import finish
+from app.cli.progress import finish, warn_of_pace
 from app.cli.terminal import counted, say, warn
 from core.errors import CmdrError
 
@@ -40,6 +40,8 @@ def reindex(
         unfinished = library.upcoming_recipe() if choices == Choices() else None
         recipe = unfinished or library.recipe(choices)
         library.reindex(recipe)
+        if not ray:
+            warn_of_pace(library, library.documents())
         if not finish(library):
             raise Exit(1)
         if library.recipe() != recipe:
@@ -54,7 +56,7 @@ def doctor() -> None:
     for line in filter(None, [*describe_hardware(), unused_gpu_notice()]):
         say(line)
     with open_library() as library:
-        say(f"Library: {library.settings.folder}")
+        say(f"Library: {library.location}")
         sound = _report_models(library)
         findings = library.doctor()
         for finding in findings:

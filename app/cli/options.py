@@ -61,7 +61,12 @@ Ray = Annotated[
     Option(metavar="ADDRESS", help="Index on a Ray cluster: HOST:PORT of its head, or auto."),
 ]
 Encoder = Annotated[
-    str | None, Option(metavar="E", help="text, visual, or a checkpoint's hub name or folder.")
+    str | None,
+    Option(
+        metavar="E",
+        help="text, visual, or the hub name or folder of a ColBERT, ColQwen2, ColQwen2.5, "
+        "ColPali or ColModernVBERT checkpoint.",
+    ),
 ]
 Window = Annotated[int | None, Option(metavar="W", help="Units encoded together.")]
 Stride = Annotated[int | None, Option(metavar="S", help="Units from one window to the next.")]

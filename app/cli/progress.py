@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,30 @@ if TYPE_CHECKING:
 
 # More unreadable pages than this are counted, not listed.
 _LISTED_PROBLEMS = 5
+
+
+def activity(text: str) -> AbstractContextManager[object]:
+    """A line that shows in a terminal for as long as something lasts."""
+    if not sys.stderr.isatty():
+        return nullcontext()
+    from rich.console import Console
+    from rich.live import Live
+    from rich.text import Text
+
+    # A model's download draws a bar of its own meanwhile.
+    console = Console(stderr=True)
+    return Live(
+        Text(text), console=console, auto_refresh=False, transient=True, redirect_stderr=False
+    )
+
+
+def warn_of_pace(library: "Library", documents: Sequence["DocumentStatus"]) -> None:
+    """Page images are slow without a GPU: say how slow before anyone waits."""
+    from core.encoders.loading import pace_notice
+
+    pages = sum(each.pages for each in documents if each.status != "ready")
+    if pages and (notice := pace_notice(library.upcoming_recipe() or library.recipe(), pages)):
+        warn(notice)
 
 
 def wait_with_bar(library: "Library", docs: Sequence[str] = ()) -> list["DocumentStatus"]:
@@ -28,7 +53,7 @@ def wait_with_bar(library: "Library", docs: Sequence[str] = ()) -> list["Documen
         def show(documents: list["DocumentStatus"]) -> None:
             done = sum(each.pages * each.progress for each in documents)
             pages = sum(each.pages for each in documents)
-            bar.update(task, completed=done, total=pages, description=_activity(documents))
+            bar.update(task, completed=done, total=pages, description=_stage(documents))
 
         return library.wait(docs, show)
 
@@ -55,7 +80,7 @@ def finish(library: "Library", docs: Sequence[str] = ()) -> bool:
     return not removed and all(each.status == "ready" for each in documents)
 
 
-def _activity(documents: Sequence["DocumentStatus"]) -> str:
+def _stage(documents: Sequence["DocumentStatus"]) -> str:
     busy = next((each for each in documents if each.status in ("reading", "indexing")), None)
     if busy is None:
         return "waiting"

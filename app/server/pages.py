@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, StrictInt
 from app.pictures import USUAL_WIDTH, heated_page
 from app.server.dependencies import ServedLibrary
 from app.server.questions import Question
-from app.server.refusals import refusals
+from app.server.refusals import Responses, refusals
 from app.server.shapes import PageText, Word
 from core.retrieval.results import Heatmap
 from core.sample import EXAMPLES, SAMPLE_NAME
@@ -26,6 +26,9 @@ class Jpeg(Response):
     media_type = "image/jpeg"
 
 
+_PICTURE: Responses = {200: {"content": {Jpeg.media_type: {}}, "description": "The picture."}}
+
+
 class PageQuestion(BaseModel):
     query: Question
     doc: str = Field(examples=[SAMPLE_NAME])
@@ -36,10 +39,7 @@ class PictureQuestion(PageQuestion):
     width: StrictInt = Field(default=USUAL_WIDTH, ge=MIN_WIDTH, le=MAX_WIDTH)
 
 
-_PICTURE = {200: {"content": {Jpeg.media_type: {}}, "description": "The picture."}}
-
-
-@router.get("/page/image", response_class=Response, responses={**_PICTURE})
+@router.get("/page/image", response_class=Response, responses=_PICTURE)
 def page_image(
     doc: Doc,
     page: Number,

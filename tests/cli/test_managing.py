@@ -1,11 +1,15 @@
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
 import pymupdf
 import pytest
+from typer.main import get_command
+
+from app.cli.main import app
 
 ROOT = Path(__file__).parents[2]
 
@@ -49,6 +53,52 @@ def test_the_user_is_told_of_repeats_and_name_clashes(cmdr, make_pdf):
 def test_files_of_one_command_never_replace_each_other(cmdr, make_pdf):
     cmdr("add", make_pdf("a/m.pdf", "one"), make_pdf("b/m.pdf", "two"), "--replace")
     assert len(listed(cmdr)) == 2
+
+
+def first_pages(library):
+    return {each.doc: library.page(each.doc, 1).text.strip() for each in library.documents()}
+
+
+def test_adding_a_folder_again_takes_in_only_what_changed(cmdr, library, make_pdf, monkeypatch):
+    folder = make_pdf("same.pdf", "same").parent
+    make_pdf("deep/edited.pdf", "before")
+    deleted = make_pdf("deleted.pdf", "deleted")
+    cmdr("add", folder)
+    with monkeypatch.context() as patch:
+        patch.delattr("core.library.Library.add")
+        again = cmdr("add", folder, "--collection", "shop")
+    assert (again.status, again.out, again.err) == (0, "3 files unchanged\n", "")
+
+    cmdr("rename", "edited.pdf", "Manual")
+    make_pdf("deep/edited.pdf", "after")
+    make_pdf("same.pdf", "same")
+    make_pdf("new.pdf", "new")
+    deleted.unlink()
+    done = cmdr("add", folder)
+    assert done.out == "1 file unchanged\nManual: ready, 1 page\nnew.pdf: ready, 1 page\n"
+    assert "edited.pdf: changed" in done.err
+    expected = {"same.pdf": "same", "deleted.pdf": "deleted", "Manual": "after", "new.pdf": "new"}
+    assert first_pages(library) == expected
+    assert library.document("Manual").collections == ("shop",)
+    assert cmdr("add", folder).out == "3 files unchanged\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"a": "one", "b": "two"}, {"a": "two", "b": "one"}),
+        ({"a": "one"}, {"a": "two", "old": "one"}),
+        ({"a": "one", "copy": "one"}, {"a": "two", "copy": "one"}),
+        ({"a": "one", "b": "two"}, {"a": "two"}),
+    ],
+    ids=["swapped", "archived", "copied", "overwritten"],
+)
+def test_content_that_only_moved_is_not_lost(cmdr, library, make_pdf, tmp_path, before, after):
+    for files in (before, after):
+        for name, text in files.items():
+            make_pdf(f"{name}.pdf", text)
+        assert cmdr("add", tmp_path / "given").status == 0
+    assert sorted(first_pages(library).values()) == ["one", "two"]
 
 
 def test_a_password(cmdr, make_pdf):
@@ -123,11 +173,26 @@ def test_output_is_utf8_whatever_the_console_claims(library, make_pdf):
     assert "取扱説明書.pdf" in done.stdout.decode()
 
 
+def test_every_command_has_examples_that_it_accepts():
+    root = get_command(app)
+    for name, command in root.commands.items():
+        examples = [shlex.split(line) for line in command.epilog.splitlines()[2:]]
+        assert examples and all(words[:2] == ["cmdr", name] for words in examples)
+        for words in examples:
+            command.make_context(name, words[2:], parent=root.make_context("cmdr", [name]))
+
+
+def test_the_shell_completes_commands_and_names(cmdr, library, make_pdf, monkeypatch):
+    library.add(make_pdf("a.pdf", "one"), name="my $(pump).pdf")
+    monkeypatch.setenv("_CMDR_COMPLETE", "complete_bash")
+    for typed, meant in (("cmdr sea", "search"), ("cmdr search --doc m", "my $(pump).pdf")):
+        monkeypatch.setenv("COMP_WORDS", typed)
+        monkeypatch.setenv("COMP_CWORD", str(typed.count(" ")))
+        offered = cmdr().out
+        assert (shlex.split(offered), "$(" in offered) == ([meant], False)
+
+
 def test_the_manual_names_every_command_and_option():
-    from typer.main import get_command
-
-    from app.cli.main import app
-
     manual = (ROOT / "docs" / "command-line.md").read_text(encoding="utf-8")
     commands = get_command(app).commands
     assert [name for name in commands if f"`cmdr {name}" not in manual] == []

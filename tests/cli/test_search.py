@@ -1,6 +1,9 @@
 import json
+from pathlib import Path
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from core.retrieval.results import SearchOptions
 from core.sample import EXAMPLES, SAMPLE_NAME
@@ -43,6 +46,21 @@ def test_grouping_and_collections(cmdr, make_pdf):
     assert {hit["doc"] for hit in hits} == {"nuts.pdf"}
     cmdr("collect", "nuts.pdf")
     assert 'No collection is named "shop"' in cmdr("search", "nut", "--collection", "shop").err
+
+
+def test_pictures_are_saved_inside_the_folder_under_names_of_their_own(cmdr, sample_copy, tmp_path):
+    sample_copy.rename(SAMPLE_NAME, "../up: " + "長" * 200)
+    folder, pictures = tmp_path / "new" / "pictures", set()
+    for ending in ("nut?", "bolt?"):
+        question = f"../What is the tightening torque that is needed for the {ending}"
+        hits = cmdr("search", question, "-k", 2, "--save", folder, "--json").json()["hits"]
+        pictures |= {Path(hit["picture"]) for hit in hits}
+    assert pictures == set(folder.iterdir()) and len(pictures) == 4
+    with Image.open(hits[0]["picture"]) as picture:
+        x0, y0, x1, y1 = np.multiply(hits[0]["highlights"][0]["box"], picture.size * 2)
+        red, _, blue = np.mean(picture.crop((x0, y0, x1, y1)), axis=(0, 1))
+    assert red - blue > 50
+    assert "Cannot save" in cmdr("search", "nut", "-k", 1, "--save", hits[0]["picture"]).err
 
 
 def test_a_question_may_look_like_an_option(cmdr):

@@ -129,7 +129,7 @@ def test_common_slips_are_told_apart(served):
         (http.post(upload, content=b"plain words"), 415, "not a PDF"),
         (http.post(upload, files={"file": b"%PDF-1.7"}), 415, "--data-binary"),
         (http.post("/api/search", content='{"query": "lamp"}'), 422, "Content-Type"),
-        (http.get("/api/search"), 405, "Method"),
+        (http.get("/api/search"), 405, "not a method"),
         (http.get("/api/nowhere"), 404, "Not Found"),
     ]
     for reply, status, cause in replies:

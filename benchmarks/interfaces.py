@@ -1,0 +1,76 @@
+"""What the HTTP API and MCP add to a search: the same questions, asked in each way."""
+
+import os
+import statistics
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+from benchmarks.bench import Bench, Figure, duration, opened
+from benchmarks.processes import seconds, serving
+from core.retrieval.results import SearchOptions
+
+QUESTIONS = 15
+# An interface may add either this share of a search or this long, whichever is more.
+SHARE, SECONDS = 0.2, 0.02
+
+Search = Callable[[str], object]
+
+
+def measure(bench: Bench) -> list[Figure]:
+    folder, count = bench.library(), min(QUESTIONS, bench.sizes.questions)
+    timed = partial(_times, [question.query for question in bench.questions(count)])
+    ways = {}
+    with opened(folder) as library:
+        direct = timed(library.search)
+    with _assistant(folder) as search:
+        ways["MCP"] = timed(search)
+    with serving(folder) as server, _assistant(folder) as search:
+        server.wait_for_models()
+        ways["the HTTP API"] = timed(lambda query: server.post("/api/search", query=query).json())
+        ways["MCP through a running server"] = timed(search)
+    return [_figure(way, times, direct) for way, times in ways.items()]
+
+
+def _times(questions: Sequence[str], search: Search) -> list[float]:
+    """The quicker of two rounds, the first of which also loads whatever is needed."""
+    rounds = [[seconds(partial(search, query)) for query in questions] for _ in range(2)]
+    return list(map(min, *rounds))
+
+
+def _figure(way: str, times: Sequence[float], direct: Sequence[float]) -> Figure:
+    usual = statistics.median(direct)
+    added = statistics.median(ours - alone for ours, alone in zip(times, direct, strict=True))
+    return Figure(
+        f"added to a search by {way}",
+        duration(added),
+        f"the search itself: {duration(usual)}",
+        f"≤ {SHARE:.0%} or {SECONDS * 1000:g} ms",
+        added <= max(SHARE * usual, SECONDS),
+    )
+
+
+@contextmanager
+def _assistant(folder: Path) -> Iterator[Search]:
+    """`cmdr mcp` under the SDK's own client."""
+    command = StdioServerParameters(
+        command=sys.executable,
+        args=["-m", "app.cli", "mcp", "--library", str(folder)],
+        env=dict(os.environ),
+    )
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(Client(command)) as client,
+    ):
+
+        def search(query: str) -> None:
+            found = portal.call(client.call_tool, "search", {"query": query, "k": SearchOptions.k})
+            if found.is_error:
+                sys.exit(f"MCP failed: {found.content}")
+
+        yield search
