@@ -21,6 +21,7 @@ from core.indexing.doctor import Finding, examine
 from core.indexing.extras import needing
 from core.indexing.generations import Choices, RecipeError
 from core.indexing.origins import Origin
+from core.indexing.rounds import Cluster
 from core.indexing.searching import Searching, checked_question, readable_volumes
 from core.indexing.shelf import CatalogShelf, volumes
 from core.indexing.stages import CHECKPOINT_SECONDS
@@ -65,11 +66,15 @@ class Library:
             self._closing.callback(self._upkeep.stop)
 
     def connect_ray(self, address: str) -> None:
-        """From now on, `wait` has the Ray cluster at this address do the OCR and the encoding."""
+        """`use_cluster`, with the Ray cluster whose head is at HOST:PORT, or "auto"."""
         with needing("ray"):
             from core.indexing.ray_cluster import RayCluster
 
-        self._jobs.cluster = self._closing.enter_context(closing(RayCluster(address)))
+        self.use_cluster(self._closing.enter_context(closing(RayCluster(address))))
+
+    def use_cluster(self, cluster: Cluster) -> None:
+        """From now on, `wait` has it do the OCR and the encoding."""
+        self._jobs.cluster = cluster
 
     def close(self) -> None:
         self._closing.close()

@@ -1,16 +1,12 @@
 """The catalog: the one source of truth about what a library holds."""
 
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, Engine
-
-if TYPE_CHECKING:
-    from sqlmodel import Session
+from sqlmodel import Session
 
 # Longer than the slowest write, which is merging a very large library's full-text index.
 BUSY_SECONDS = 120
@@ -32,19 +28,19 @@ class Catalog(ABC):
             yield connection
 
     @contextmanager
-    def read(self) -> Iterator["Session"]:
+    def read(self) -> Iterator[Session]:
         """A snapshot, with rows as objects."""
-        with self.snapshot() as connection, session_on(connection) as session:
+        with self.snapshot() as connection, Session(connection) as session:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator["Session"]:
+    def write(self) -> Iterator[Session]:
         """All or nothing, and the only writer in any process while it lasts."""
-        with self._exclusive() as connection, session_on(connection) as session:
+        with self._exclusive() as connection, Session(connection) as session:
             yield session
             session.flush()
 
-    def write_row(self) -> AbstractContextManager["Session"]:
+    def write_row(self) -> AbstractContextManager[Session]:
         """For changing one row, read `with_for_update`. Other writers may go on meanwhile."""
         return self.write()
 
@@ -74,22 +70,3 @@ class Catalog(ABC):
         with self._writing, self._engine.begin() as connection:
             self._begin_writing(connection)
             yield connection
-
-
-def session_on(connection: Connection) -> "Session":
-    from sqlmodel import Session  # Listing a library would take twice as long with it.
-
-    return Session(connection)
-
-
-def is_shared(connection: Connection) -> bool:
-    """Whether other machines may be using this catalog."""
-    return connection.dialect.name == "postgresql"
-
-
-def now(connection: Connection) -> float:
-    """The time by the one clock that all users of the catalog agree on."""
-    if is_shared(connection):
-        clock = "SELECT date_part('epoch', clock_timestamp())"
-        return connection.exec_driver_sql(clock).scalar_one()
-    return time.time()

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, text
 from sqlalchemy.exc import DatabaseError
 from sqlmodel import Session
 
-from storage.catalog import is_shared
 from storage.models import NUMBER_BITS
+from storage.plain_sql import is_shared
 
 Terms = Sequence[str]
 # A document's key, a page's number and its BM25 score.

@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 from uuid import uuid4
 
 from sqlalchemy import URL, Connection, create_engine, make_url, text
 from sqlalchemy.exc import ArgumentError
+from sqlmodel import Session
 
 from storage import migrations
-from storage.catalog import BUSY_SECONDS, Catalog, session_on
+from storage.catalog import BUSY_SECONDS, Catalog
 from storage.errors import StorageError
-
-if TYPE_CHECKING:
-    from sqlmodel import Session
 
 _CONNECT_SECONDS = 10
 # The server ends the transaction of a machine that has frozen or been cut off, and frees its locks.
@@ -74,8 +71,8 @@ class PostgresCatalog(Catalog):
             raise
 
     @contextmanager
-    def write_row(self) -> Iterator["Session"]:
-        with self._engine.begin() as connection, session_on(connection) as session:
+    def write_row(self) -> Iterator[Session]:
+        with self._engine.begin() as connection, Session(connection) as session:
             connection.exec_driver_sql(_LIMITS)
             yield session
             session.flush()

@@ -10,8 +10,7 @@ from sqlalchemy import URL, Connection, create_engine, event
 from storage import migrations
 from storage.catalog import BUSY_SECONDS, Catalog
 from storage.errors import StorageError
-
-CATALOG_NAME = "catalog.sqlite"
+from storage.plain_sql import CATALOG_NAME, sqlite_format
 
 
 class SqliteCatalog(Catalog):
@@ -60,7 +59,7 @@ class SqliteCatalog(Catalog):
         version = 0
         if self._path.exists():
             with self.snapshot() as connection:
-                version = _version(connection)
+                version = sqlite_format(connection)
         if not migrations.missing(migrations.SQLITE, version):
             return
         if expected and not version:
@@ -75,7 +74,7 @@ class SqliteCatalog(Catalog):
             if not version:
                 self._create()
             with self._exclusive() as connection:
-                for statement in migrations.missing(migrations.SQLITE, _version(connection)):
+                for statement in migrations.missing(migrations.SQLITE, sqlite_format(connection)):
                     connection.exec_driver_sql(statement)
                 connection.exec_driver_sql(f"PRAGMA user_version = {len(migrations.SQLITE)}")
 
@@ -84,10 +83,6 @@ class SqliteCatalog(Catalog):
         with closing(sqlite3.connect(self._path, timeout=BUSY_SECONDS)) as connection:
             connection.execute("PRAGMA auto_vacuum = FULL")
             connection.execute("PRAGMA journal_mode = WAL")
-
-
-def _version(connection: Connection) -> int:
-    return connection.exec_driver_sql("PRAGMA user_version").scalar_one()
 
 
 def _configure(connection: sqlite3.Connection, _record: object) -> None:

@@ -70,10 +70,13 @@ class VectorTable:
                 _compact(table)
         flush(self._path)
 
-    def compact(self) -> None:
-        """Merge the appends and delete every older version."""
+    def compact(self, pages: int) -> None:
+        """Merge the appends, which must come to this many pages, and delete older versions."""
         with self._database() as database:
-            _compact(database.open_table(self._path.stem))
+            table = database.open_table(self._path.stem)
+            if (count := table.count_rows()) != pages:
+                raise ValueError(f"there are {count} pages of them, not {pages}")
+            _compact(table)
 
     def digest(self) -> bytes:
         return " ".join(sorted(map(content_hash, self._path.glob("data/*")))).encode()

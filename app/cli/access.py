@@ -1,6 +1,5 @@
 """Ways to the library. Each imports only what it needs, so that light commands start quickly."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING
@@ -25,12 +24,6 @@ def open_library(ray: str | None = None) -> Iterator["Library"]:
 
 def read_documents() -> list["DocumentStatus"]:
     """`Library.documents`, without the imports that encoding and searching need."""
-    # A quarter of `list`'s time would go on looking for garbage among SQLAlchemy's classes.
-    gc.disable()
-    from core.indexing.status import statuses
-    from core.indexing.store import Store
+    from core.indexing.listing import list_documents
 
-    gc.freeze()
-    gc.enable()
-    with closing(Store(Settings.load())) as store, store.snapshot() as connection:
-        return statuses(connection)
+    return list_documents(Settings.load())

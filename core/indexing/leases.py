@@ -15,8 +15,8 @@ from core.indexing import changes, generations, names
 from core.indexing.failures import cause_of
 from core.indexing.processes import live_workers
 from core.indexing.store import Store
-from storage.catalog import now
 from storage.models import Document, Generation, Job, Worker
+from storage.plain_sql import now
 from storage.states import Stage, State
 
 # Begins the id of a worker that has a cluster behind it, and so takes jobs from those that do not.

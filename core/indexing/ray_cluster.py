@@ -10,14 +10,13 @@ from urllib.parse import urlsplit
 
 import ray
 from ray.data import ActorPoolStrategy, DataContext
-from ray.exceptions import RayError
 
 from core.errors import CmdrError, UnavailableError
 from core.indexing.ray_worker import OrderWorker
 from core.indexing.rounds import EncodingOrder, Order, Outcome
 
-# How often an order may lose its worker. One that kills every worker must not do so for ever.
-_RETRIES = 5
+# Ray replaces a worker that dies, and gives its orders again; one that dies starting, this often.
+_FALSE_STARTS = 3
 _CONNECT_SECONDS = 10
 
 
@@ -38,6 +37,7 @@ class RayCluster:
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         context = DataContext.get_current()
         context.enable_progress_bars = context.print_on_execution_start = False
+        context.max_consecutive_actor_init_deaths = _FALSE_STARTS
         context.execution_options.preserve_order = True
 
     def work(self, orders: Sequence[Order]) -> Generator[Outcome, None, None]:
@@ -48,7 +48,7 @@ class RayCluster:
             for row in self._dataset(orders).iter_rows():
                 yield pickle.loads(row["outcome"])
                 given += 1
-        except RayError as error:
+        except Exception as error:  # noqa: BLE001 - each job keeps the cause.
             failure = CmdrError(f"The Ray cluster failed ({_last_line(error)}): see its logs.")
             yield from [failure] * (len(orders) - given)
 
@@ -67,8 +67,6 @@ class RayCluster:
             compute=ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
             num_cpus=int(device == "CPU"),
             num_gpus=int(device == "GPU"),
-            max_restarts=-1,
-            max_task_retries=_RETRIES,
         )
 
 

@@ -35,7 +35,8 @@ class OrderWorker:
         self._home = NodeAffinitySchedulingStrategy(home_node, soft=False)
         self._home_version = home_version
         self._readers = Readers()
-        self._scratch = TemporaryDirectory(prefix="cmdr-")
+        # Among Ray's own files, which is where a killed worker leaves it.
+        self._scratch = TemporaryDirectory(dir=ray.get_runtime_context().get_temp_dir())
         self._copy = Path(self._scratch.name, "document.pdf")
         self._held: Path | None = None
 

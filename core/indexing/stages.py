@@ -76,6 +76,8 @@ class Task:
                 job.done = table.count()  # A crash may have come between append and commit.
             except StorageError:
                 job.done = 0
+            if not 0 < job.done <= job.total:
+                job.done = 0
                 table.delete()
         return _StoredDocument(self, volume), job.done + 1
 
@@ -88,8 +90,8 @@ class Task:
             # Under the lease, so that no vector is written for a removed document, or twice.
             with self._checkpoint(len(batch), pace, one_row=True):
                 table.append([Row(**vars(page)) for page in batch])
-        with lease.write(one_row=True):
-            table.compact()
+        with lease.write(one_row=True) as (_, job):
+            table.compact(job.total)
         digest = table.digest()  # It reads every byte, which is too slow for a transaction.
         with lease.write(one_row=True):
             table.seal(digest)

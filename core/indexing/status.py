@@ -1,16 +1,16 @@
 """How far each document has got, as people are told it.
 
-The queries are plain SQL because importing SQLModel would double the time that `cmdr list` takes.
+The queries are plain SQL because importing SQLModel would triple the time that `cmdr list` takes.
 """
 
+import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from sqlalchemy import JSON, Connection, Row, String, bindparam, text
-
 from core.indexing.processes import live_workers
+from storage.plain_sql import PlainSql
 from storage.states import Stage, State
 
 Status = Literal["queued", "reading", "indexing", "ready", "failed", "cancelled"]
@@ -19,17 +19,22 @@ Status = Literal["queued", "reading", "indexing", "ready", "failed", "cancelled"
 _USUAL_PACE = {Stage.READ: 0.005, Stage.OCR: 1.0, Stage.ENCODE: 0.15}
 
 _DOCUMENTS = """
-    SELECT d.*, old.name AS replaced FROM document d LEFT JOIN document old ON old.id = d.replaces
-    WHERE {chosen} ORDER BY d.id
+    SELECT d.id, d.key, d.name, d.title, d.pages, d.size,
+        CAST(d.collections AS TEXT) AS collections, old.name AS replaces
+    FROM document d LEFT JOIN document old ON old.id = d.replaces WHERE {chosen} ORDER BY d.id
 """
-_JOBS = "SELECT job.* FROM job JOIN document d ON d.id = document_id WHERE {chosen}"
+_JOBS = """
+    SELECT job.*, NOT coalesce(live, TRUE) AS upcoming
+    FROM job JOIN document d ON d.id = document_id LEFT JOIN generation g ON g.id = generation_id
+    WHERE {chosen}
+"""
 _PROBLEMS = """
     SELECT document_id, number, problem FROM page JOIN document d ON d.id = document_id
     WHERE problem IS NOT NULL AND {chosen} ORDER BY document_id, number
 """
-_UPCOMING = text("SELECT id FROM generation WHERE NOT live")
 
-Job = Row[Any]
+# A row of `_JOBS`.
+Job = Any
 
 
 @dataclass(frozen=True)
@@ -72,25 +77,19 @@ class DocumentStatus:
         return self.status in ("ready", "failed", "cancelled")
 
 
-def statuses(connection: Connection, keys: Collection[str] | None = None) -> list[DocumentStatus]:
+def statuses(connection: PlainSql, keys: Collection[str] | None = None) -> list[DocumentStatus]:
     """Of the documents with these keys, or of all, in the order in which they were added."""
-
-    def rows(query: str, **types: Any) -> Sequence[Row[Any]]:
-        statement = text(query.format(chosen="TRUE" if keys is None else "d.key IN :keys"))
-        if keys is not None:
-            # Written into the statement, since they may be more than it can have parameters.
-            among = bindparam("keys", list(keys), String, expanding=True, literal_execute=True)
-            statement = statement.bindparams(among)
-        return connection.execute(statement.columns(**types)).all()
-
+    # Keys are hexadecimal, and may be more than a statement can have parameters.
+    listed = "', '".join(filter(str.isalnum, keys or ()))
+    chosen = "TRUE" if keys is None else f"d.key IN ('{listed}')"
     jobs, problems = defaultdict(list), defaultdict(list)
-    for job in rows(_JOBS):
+    for job in connection.exec_driver_sql(_JOBS.format(chosen=chosen)):
         jobs[job.document_id].append(job)
-    for document_id, number, problem in rows(_PROBLEMS):
-        problems[document_id].append(PageProblem(number, problem))
-    workers, upcoming = live_workers(connection), connection.scalar(_UPCOMING)
+    for page in connection.exec_driver_sql(_PROBLEMS.format(chosen=chosen)):
+        problems[page.document_id].append(PageProblem(page.number, page.problem))
+    workers = live_workers(connection)
 
-    def describe(document: Row[Any]) -> DocumentStatus:
+    def describe(document: Any) -> DocumentStatus:
         own = jobs[document.id]
         status = _status(own, workers)
         return DocumentStatus(
@@ -101,15 +100,15 @@ def statuses(connection: Connection, keys: Collection[str] | None = None) -> lis
             size=document.size,
             status=status,
             searchable=any(job.stage == Stage.READ and job.state == State.DONE for job in own),
-            progress=_progress(own, upcoming),
+            progress=_progress(own),
             seconds_left=_seconds_left(own) if status == "indexing" else None,
             error=next((job.error for job in own if job.error), None),
             problems=tuple(problems[document.id]),
-            collections=tuple(document.collections),
-            replaces=document.replaced,
+            collections=tuple(json.loads(document.collections)),
+            replaces=document.replaces,
         )
 
-    return [describe(document) for document in rows(_DOCUMENTS, collections=JSON)]
+    return list(map(describe, connection.exec_driver_sql(_DOCUMENTS.format(chosen=chosen))))
 
 
 def _status(jobs: Sequence[Job], workers: Collection[str]) -> Status:
@@ -123,9 +122,9 @@ def _status(jobs: Sequence[Job], workers: Collection[str]) -> Status:
     return "queued" if State.PENDING in states else "ready"
 
 
-def _progress(jobs: Sequence[Job], upcoming: int | None) -> float:
-    if upcoming and all(job.state == State.DONE for job in jobs if job.generation_id != upcoming):
-        jobs = [job for job in jobs if job.generation_id == upcoming]
+def _progress(jobs: Sequence[Job]) -> float:
+    if all(job.state == State.DONE for job in jobs if not job.upcoming):
+        jobs = [job for job in jobs if job.upcoming] or jobs
     done = sum(job.done * _USUAL_PACE[job.stage] for job in jobs)
     return round(done / sum(job.total * _USUAL_PACE[job.stage] for job in jobs), 4)
 

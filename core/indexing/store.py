@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection, exc, text
+from sqlmodel import Session
 
 from core.errors import CmdrError, UnavailableError
 from core.indexing.extras import needing
@@ -20,9 +20,6 @@ from storage.catalog import Catalog
 from storage.errors import StorageError
 from storage.files import Files, Place, delete, make_private
 from storage.sqlite import SqliteCatalog
-
-if TYPE_CHECKING:
-    from sqlmodel import Session
 
 # How the system, Windows, SQLite and LanceDB say it.
 _DISK_FULL = ("no space left", "not enough space", "disk is full", "quota exceeded", "shmsize")
@@ -60,12 +57,12 @@ class Store:
             yield connection
 
     @contextmanager
-    def read(self) -> Iterator["Session"]:
+    def read(self) -> Iterator[Session]:
         with self.explaining(), self.catalog.read() as session:
             yield session
 
     @contextmanager
-    def write(self, one_row: bool = False) -> Iterator["Session"]:
+    def write(self, one_row: bool = False) -> Iterator[Session]:
         """For `one_row`, see `Catalog.write_row`."""
         transaction = self.catalog.write_row if one_row else self.catalog.write
         with self.explaining(), transaction() as session:

@@ -9,7 +9,8 @@ from sqlmodel import SQLModel, select
 from storage import migrations
 from storage.errors import StorageError
 from storage.models import Worker
-from storage.sqlite import CATALOG_NAME, SqliteCatalog
+from storage.plain_sql import CATALOG_NAME
+from storage.sqlite import SqliteCatalog
 
 
 def sql(folder, statement):

@@ -33,7 +33,7 @@ def test_rows_come_back_exactly_and_in_order_from_one_version(path, monkeypatch)
         table.append([row(page) for page in range(first, stop)])
         assert table.count() == stop - 1
         assert len(list(path.glob("_versions/*.manifest"))) <= 5
-    table.compact()
+    table.compact(300)
     assert len(list(path.glob("_versions/*.manifest"))) == 1
     for page, found in zip(range(1, 301), table.rows(range(1, 301)), strict=True):
         for actual, expected in zip(found, row(page), strict=True):
@@ -47,7 +47,7 @@ def test_chosen_pages_come_alone(path):
 
 def test_a_document_of_blank_pages_is_stored(path):
     VectorTable(path).append([row(5)._replace(page=1)])
-    VectorTable(path).compact()
+    VectorTable(path).compact(1)
     assert [found.vectors.shape for found in VectorTable(path).rows([1])] == [(0, 8)]
 
 
@@ -56,12 +56,14 @@ def test_a_missing_or_repeated_page_is_an_error(path, pages):
     VectorTable(path).append([row(page) for page in pages])
     with pytest.raises(StorageError):
         list(VectorTable(path).rows([1, 2, 3]))
+    with pytest.raises(StorageError):
+        VectorTable(path).compact(3)
 
 
 def test_one_changed_byte_is_noticed(path):
     table = VectorTable(path)
     table.append([row(1), row(2)])
-    table.compact()
+    table.compact(2)
     table.seal(table.digest())
     table.verify(2)
     (file,) = path.glob("data/*")

@@ -6,7 +6,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import sys
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -86,7 +85,7 @@ def seaweed(bucket):
     """Gives a client. Meanwhile the environment leads any other to it, and to nothing else."""
     import s3fs
 
-    weed = program("weed", Path(sys.prefix, "seaweedfs", "bin"))
+    weed = program("weed")
     names = [f"{part}.port{kind}" for part in _WEED_PARTS for kind in ("", ".grpc")]
     ports = dict(zip(names, free_ports(len(names)), strict=True))
     variables = {

@@ -17,7 +17,7 @@ from core.indexing.processes import LEASE_SECONDS
 from core.indexing.store import Store
 from core.library import Choices
 from core.retrieval.terms import index_terms
-from storage import catalog, postgres
+from storage import plain_sql, postgres
 from storage.models import Job, Worker
 from storage.states import Stage, State
 from tests.indexing.team import services
@@ -108,7 +108,7 @@ def test_a_lease_goes_by_the_databases_clock_alone(machine, store, pump, monkeyp
     first = leases.claim(store, "first", [Stage.READ])
     # A container of the same name, whose clock is an hour ahead.
     sql(store, "UPDATE worker SET pid = 2000000000")
-    monkeypatch.setattr(catalog, "time", SimpleNamespace(time=lambda: time.time() + 3600))
+    monkeypatch.setattr(plain_sql, "time", SimpleNamespace(time=lambda: time.time() + 3600))
     assert leases.claim(store, "second", [Stage.READ]) is None
     sql(store, f"UPDATE worker SET heartbeat = heartbeat - {LEASE_SECONDS}")
     assert leases.claim(store, "second", [Stage.READ])
