@@ -74,10 +74,12 @@ def lora_updates(
 
 
 def _same_weight(path: str, names: Collection[str]) -> str | None:
-    """The one name that shares the longest ending with `path`."""
+    """The one name that shares the longest ending with `path`, and then the most parts."""
     parts = [PROJECTION_ALIASES.get(part, part) for part in path.split(".")]
     for first in range(len(parts) - 1):
         ending = "." + ".".join(parts[first:])
         if found := [name for name in names if f".{name}".endswith(ending)]:
-            return found[0] if len(found) == 1 else None
+            shared = {name: len(set(name.split(".")) & set(parts)) for name in found}
+            best = [name for name in found if shared[name] == max(shared.values())]
+            return best[0] if len(best) == 1 else None
     return None
