@@ -1,7 +1,7 @@
 """`cmdr eval`."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from app.cli import options
 from app.cli.access import open_library
-from app.cli.progress import wait_with_bar
+from app.cli.question_sets import DocsFolder, explaining_files, index_scratch, read_set
 from app.cli.terminal import counted, say, say_json, say_table, warn
 from core.errors import CmdrError
 from core.settings import MAX_HITS
@@ -19,11 +19,8 @@ from core.settings import MAX_HITS
 if TYPE_CHECKING:
     from core.evaluation.methods import Method
     from core.evaluation.metrics import Estimate
-    from core.evaluation.questions import Question
     from core.evaluation.report import Report
-    from core.library import DocumentStatus, Library
 
-BENCH = "cmdr-bench"
 _PICTURES = (".png", ".svg", ".pdf")
 
 
@@ -32,12 +29,10 @@ def evaluate(
         Path,
         Argument(
             metavar="QUESTIONS",
-            help=f"A CSV or JSON Lines file with query, doc and pages; {BENCH}; or its folder.",
+            help="A CSV or JSON Lines file with query, doc and pages; cmdr-bench; or its folder.",
         ),
     ],
-    docs: Annotated[
-        Path | None, Option(metavar="DIR", help="The documents, if they are not in the library.")
-    ] = None,
+    docs: DocsFolder = None,
     names: Annotated[
         list[str] | None,
         Option(
@@ -72,15 +67,15 @@ def evaluate(
         raise CmdrError(f"--plot needs a .png, .svg or .pdf in a folder that exists, not {plot}.")
     choices = Choices(encoder=encoder, adapter=adapter)
     with ExitStack() as stack:
-        stack.enter_context(_explaining())
+        stack.enter_context(explaining_files())
         work = work or Path(stack.enter_context(TemporaryDirectory(prefix="cmdr-eval-")))
         work.mkdir(mode=0o700, parents=True, exist_ok=True)
-        questions, docs = _read(source, docs, work)
+        questions, docs = read_set(source, docs, work)
         if docs:
-            workbench, base = Workbench(questions, docs, work, _index), choices.over(None)
+            workbench, base = Workbench(questions, docs, work, index_scratch), choices.over(None)
         else:
             library = stack.enter_context(open_library())
-            workbench = Workbench(questions, library, work, _index)
+            workbench = Workbench(questions, library, work, index_scratch)
             base = library.recipe(choices if encoder or adapter else None)
         report = compare(workbench, methods, base, k, all_docs, _announce)
         if as_json:
@@ -91,34 +86,6 @@ def evaluate(
             from core.evaluation.plot import save_plot
 
             save_plot(report, plot)
-
-
-@contextmanager
-def _explaining() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        place = error.filename or "the scratch folder"
-        raise CmdrError(f"Cannot use {place} ({error.strerror}): choose another.") from error
-
-
-def _read(source: Path, docs: Path | None, work: Path) -> tuple[list["Question"], Path | None]:
-    """The questions, and the folder of their documents unless that is the library."""
-    if source.is_dir() or str(source).lower() == BENCH:
-        from core.evaluation.bench import download_bench, read_bench
-
-        warn("Reading CMDR-Bench.")
-        return read_bench(source if source.is_dir() else download_bench(), work)
-    from core.evaluation.questions import read_questions
-
-    return read_questions(source), docs
-
-
-def _index(library: "Library", docs: Sequence[str]) -> list["DocumentStatus"]:
-    wanted = set(docs)
-    if pages := sum(d.pages for d in library.documents() if d.key in wanted and not d.settled):
-        warn(f"Indexing {counted(pages, 'page')} into {library.settings.folder}.")
-    return wait_with_bar(library, docs)
 
 
 def _announce(methods: Sequence["Method"]) -> None:

@@ -1,6 +1,6 @@
-"""CMDR-Bench, from the hub or a folder, as documents and questions like any others.
+"""CMDR-Bench and CMDR-Synth, from the hub or a folder, as documents and questions like any others.
 
-The set is Parquet: a corpus with a row for each page image, and queries that each name the first
+A set is Parquet: a corpus with a row for each page image, and queries that each name the first
 and last row of their document and, counting from 0 within it, the right pages.
 """
 
@@ -17,9 +17,10 @@ import pyarrow.parquet as pq
 from core.errors import CmdrError
 from core.evaluation.questions import Question
 
-HUB_NAME = "NTT-hil-insight/CMDR-Bench"
+HUB_NAMES = {"cmdr-bench": "NTT-hil-insight/CMDR-Bench", "cmdr-synth": "NTT-hil-insight/CMDR-Synth"}
 CORPUS_COLUMNS = ("pdf_name", "image")
-QUERY_COLUMNS = ("query", "reasoning_type", "page_indices", "pos_page_indices")
+QUERY_COLUMNS = ("query", "page_indices", "pos_page_indices")
+CATEGORY_COLUMN = "reasoning_type"
 # The set spells its categories out.
 CATEGORIES = {"text": "TC", "coref": "CR", "struct": "SU", "multi": "MR"}
 # Images carry no paper size. Layout rules think in points, so each is given a letter's width.
@@ -28,16 +29,16 @@ PAGE_WIDTH = 612
 Span = tuple[int, int]
 
 
-def download_bench() -> Path:
+def download_bench(name: str) -> Path:
     """The hub's copy, fetched unless it is cached."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import HfHubHTTPError
 
     try:
-        return Path(snapshot_download(HUB_NAME, repo_type="dataset", allow_patterns="*.parquet"))
+        return Path(snapshot_download(name, repo_type="dataset", allow_patterns="*.parquet"))
     except (HfHubHTTPError, OSError) as error:
         raise CmdrError(
-            f"{HUB_NAME} could not be downloaded ({type(error).__name__}); check the connection, "
+            f"{name} could not be downloaded ({type(error).__name__}); check the connection, "
             "or give a folder that holds a copy."
         ) from error
 
@@ -52,7 +53,7 @@ def read_bench(folder: Path, work: Path) -> tuple[list[Question], Path]:
         asked = [
             _question(row, f"Query {number} of {folder.name}", names)
             for number, row in enumerate(
-                _rows(_files_with(folder, QUERY_COLUMNS), QUERY_COLUMNS), 1
+                _rows(_files_with(folder, QUERY_COLUMNS), [*QUERY_COLUMNS, CATEGORY_COLUMN]), 1
             )
         ]
         _write_documents(corpus, {span: documents / question.doc for question, span in asked})
@@ -65,12 +66,18 @@ def read_bench(folder: Path, work: Path) -> tuple[list[Question], Path]:
 
 def _files_with(folder: Path, columns: Sequence[str]) -> list[Path]:
     """Told by their columns, as a copy may be laid out in any way. Shards sort into row order."""
-    files = sorted(folder.rglob("*.parquet"))
-    found = [path for path in files if set(columns) <= set(pq.read_schema(path).names)]
-    if not found:
+    held = {path: pq.read_schema(path).names for path in sorted(folder.rglob("*.parquet"))}
+    lacking = {path: [name for name in columns if name not in held[path]] for path in held}
+    if not (found := [path for path in held if not lacking[path]]):
+        nearest = min(lacking, key=lambda path: len(lacking[path]), default=None)
+        advice = (
+            f"{nearest.name} comes nearest, but lacks {', '.join(lacking[nearest])} "
+            f"(it has {', '.join(held[nearest])})"
+            if nearest
+            else "give a copy of CMDR-Bench or CMDR-Synth, or a file of questions"
+        )
         raise CmdrError(
-            f"{folder} has no Parquet file with the columns {', '.join(columns)}; "
-            "give a copy of CMDR-Bench, or a file of questions."
+            f"{folder} has no Parquet file with the columns {', '.join(columns)}; {advice}."
         )
     return found
 
@@ -91,7 +98,7 @@ def _question(row: dict[str, Any], place: str, names: Sequence[str]) -> tuple[Qu
         raise CmdrError(f"{place} spans several documents; is a corpus file missing or doubled?")
     if not right or not all(0 <= index <= last - first for index in right):
         raise CmdrError(f"{place} has no right page within its document; mend that row.")
-    kind = row["reasoning_type"] or ""
+    kind = row.get(CATEGORY_COLUMN) or ""
     category = next((CATEGORIES[key] for key in CATEGORIES if kind.lower().startswith(key)), kind)
     # The set's own name is made safe for a file, and the rows keep it unique.
     stem = "".join(c if c.isalnum() else "-" for c in names[first].removesuffix(".pdf"))[:60]

@@ -1,6 +1,6 @@
 """Lets one unpooled index stand in for an index at any pooling factor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,10 +22,13 @@ class PooledShelf:
         self._shelf, self._factor, self._caches = shelf, factor, caches
         self._held: dict[str, list[PageVectors]] = {}
 
-    def vectors(self, volume: Volume) -> Iterator[PageVectors]:
+    def vectors(
+        self, volume: Volume, numbers: Sequence[int] | None = None
+    ) -> Iterator[PageVectors]:
         if volume.key not in self._held:
             self._held[volume.key] = [self._pooled(page) for page in self._shelf.vectors(volume)]
-        return iter(self._held[volume.key])
+        held = self._held[volume.key]
+        return iter(held if numbers is None else [held[number - 1] for number in numbers])
 
     def cache_folder(self, volume: Volume) -> Path:
         return self._caches / volume.key

@@ -4,9 +4,10 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeVar
 
 from core.documents.intake import MAX_PAGES
 from core.errors import CmdrError
@@ -17,6 +18,7 @@ COLUMNS = {
     "doc": ("doc", "document", "file"),
     "pages": ("pages", "page"),
     "category": ("category",),
+    "evidence": ("evidence",),
 }
 REQUIRED = ("query", "doc", "pages")
 PAPER_CATEGORIES = ("TC", "CR", "SU", "MR")
@@ -26,6 +28,7 @@ _COLUMN_OF = {name: column for column, names in COLUMNS.items() for name in name
 _PAGES = re.compile(r"([1-9]\d{0,8})(?:\.00?)?|([1-9]\d{0,8})[-–]([1-9]\d{0,8})")
 
 Row = Mapping[str, object]
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Question:
     Attributes:
         category: empty for none.
         place: where it was read, for messages, such as "Row 7 of questions.csv".
+        evidence: words at the spot that answers, which training aims at; empty for none.
     """
 
     query: str
@@ -42,6 +46,7 @@ class Question:
     pages: tuple[int, ...]
     category: str = ""
     place: str = field(default="", compare=False)
+    evidence: str = ""
 
     def __post_init__(self) -> None:
         if not 0 < len(self.query.strip()) <= MAX_QUESTION_CHARS:
@@ -71,6 +76,25 @@ def read_questions(path: Path) -> list[Question]:
         replace(each, category=spelling.setdefault(each.category.casefold(), each.category))
         for each in questions
     ]
+
+
+def find_documents(
+    questions: Sequence[Question], find: Callable[[str], Found], count: Callable[[Found], int]
+) -> dict[str, Found]:
+    """Each question's document by name. The first that names no such page is refused."""
+    found: dict[str, Found] = {}
+    for question in questions:
+        if question.doc not in found:
+            try:
+                found[question.doc] = find(question.doc)
+            except CmdrError as error:
+                raise CmdrError(f"{question.place}: {error}") from error
+        if max(question.pages) > (last := count(found[question.doc])):
+            raise CmdrError(
+                f"{question.place} names page {max(question.pages)}, but {question.doc} ends "
+                f"at page {last}: give positions in the file, not printed page numbers."
+            )
+    return found
 
 
 def _json_rows(text: str, name: str) -> Iterator[tuple[str, Row]]:
@@ -132,7 +156,7 @@ def _question(row: Row, place: str) -> Question:
             raise CmdrError(f"{place} has no {column}; fill it in or remove the row.")
     pages = _pages(cells["pages"], place)
     query, category = " ".join(cells["query"].split()), cells["category"].rstrip(".")
-    return Question(query, cells["doc"], pages, category, place)
+    return Question(query, cells["doc"], pages, category, place, cells["evidence"])
 
 
 def _pages(cell: str, place: str) -> tuple[int, ...]:

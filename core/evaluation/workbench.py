@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core.encoders.recipe import Recipe
 from core.errors import CmdrError
-from core.evaluation.questions import Question
+from core.evaluation.questions import Question, find_documents
 from core.library import DocumentStatus, Library
 from core.settings import Settings
 
@@ -50,14 +50,16 @@ class Workbench:
         """An index made with `stored`. Every question is checked before anything is encoded."""
         own = self.documents
         if isinstance(own, Library) and own.recipe() == stored:
-            found = self._check(own.document)
+            found = find_documents(self.questions, own.document, _pages)
             _require_ready(list(found.values()), "`cmdr retry` finishes it")
             yield Index(own, {doc: status.doc for doc, status in found.items()})
             return
         digest = hashlib.sha256(repr(stored).encode()).hexdigest()[:12]
         folder = self.work / f"{stored.encoder}-w{stored.window}-s{stored.stride}-{digest}"
         with closing(Library(Settings(folder=folder))) as scratch:
-            found = self._check(lambda doc: self._add(scratch, doc, stored))
+            found = find_documents(
+                self.questions, lambda doc: self._add(scratch, doc, stored), _pages
+            )
             settled = self.wait(scratch, [status.key for status in found.values()])
             _require_ready(settled, "run this again with --work, which keeps what is done")
             names = {status.key: status.doc for status in settled}
@@ -70,20 +72,9 @@ class Workbench:
             raise CmdrError(f'{own} has no file named "{doc}": check the name.')
         return scratch.add(path, name=doc, replace=True, recipe=recipe)
 
-    def _check(self, find: Callable[[str], DocumentStatus]) -> dict[str, DocumentStatus]:
-        found: dict[str, DocumentStatus] = {}
-        for question in self.questions:
-            if question.doc not in found:
-                try:
-                    found[question.doc] = find(question.doc)
-                except CmdrError as error:
-                    raise CmdrError(f"{question.place}: {error}") from error
-            if max(question.pages) > (last := found[question.doc].pages):
-                raise CmdrError(
-                    f"{question.place} names page {max(question.pages)}, but {question.doc} ends "
-                    f"at page {last}: give positions in the file, not printed page numbers."
-                )
-        return found
+
+def _pages(document: DocumentStatus) -> int:
+    return document.pages
 
 
 def _require_ready(documents: Sequence[DocumentStatus], way_out: str) -> None:

@@ -1,0 +1,1 @@
+"""Making CMDR-Embed: training questions, the CMCL loss, and a LoRA trainer for every encoder."""
