@@ -9,7 +9,7 @@ import sys
 import threading
 import webbrowser
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import uvicorn
@@ -32,23 +32,34 @@ def serve(settings: Settings, open_browser: bool) -> None:
         if open_browser:
             webbrowser.open(running.url)
         return
-    from core.library import Library
-
     # Uvicorn raises a signal again once it has stopped. As an interrupt, it lets the library close.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with (
-        suppress(KeyboardInterrupt),
-        listen(settings) as listener,
-        closing(Library(settings)) as library,
-        prepared_server(library, listener) as (server, url),
-    ):
+    with suppress(KeyboardInterrupt), listen(settings) as listener, ExitStack() as stack:
+        with _lasting_objects():
+            from core.library import Library
+
+            library = stack.enter_context(closing(Library(settings)))
+            server, url = stack.enter_context(prepared_server(library, listener))
         print(f"cmdr is at {url} (Ctrl+C stops it)", flush=True)
         if open_browser:
             # A text-mode browser would not return until it is closed.
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-        # Or every full collection walks all of Gradio, in the middle of a search.
-        gc.freeze()
         server.run([listener])
+
+
+@contextmanager
+def _lasting_objects() -> Iterator[None]:
+    """Around imports and whatever else lives as long as the process.
+
+    Looking for garbage among them takes a quarter of their time, and would afterwards make every
+    full collection a pause in the middle of a search.
+    """
+    gc.disable()
+    try:
+        yield
+        gc.freeze()
+    finally:
+        gc.enable()
 
 
 def _serving_as_asked(settings: Settings) -> Address | None:

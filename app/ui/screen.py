@@ -8,12 +8,16 @@ user passes through Gradio, which evaluates its templates as JavaScript.
 import mimetypes
 import re
 from pathlib import Path
+from typing import Any
 
-import gradio as gr
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from app.ui.lean_gradio import import_gradio
+
+gr = import_gradio()
 
 STATIC = Path(__file__).with_name("static")
 # All that the page needs of Gradio. Its other routes upload, serve and fetch files, and stay shut.
@@ -46,7 +50,7 @@ def mount_screen(app: FastAPI) -> None:
     app.router.default = _page_only(gradio_host)
 
 
-def _layout() -> gr.Blocks:
+def _layout() -> Any:
     with (
         gr.Blocks(title="cmdr", fill_width=True, analytics_enabled=False) as blocks,
         gr.Column(elem_id="room"),
