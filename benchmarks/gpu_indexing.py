@@ -2,7 +2,8 @@
 
     python -m benchmarks.gpu_indexing [--pages N] [--memory GIB]
 
-It needs only torch, torchvision, transformers, scipy and psutil. Without a GPU it runs a toy model.
+It needs only torch, torchvision, transformers, numba, scipy and psutil.
+Without a GPU it runs a toy model.
 """
 
 import argparse

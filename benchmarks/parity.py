@@ -1,6 +1,6 @@
 """Do cmdr and colpali-engine make the same vectors from the same weights?
 
-    python -m benchmarks.parity [--python PYTHON]
+    python -m benchmarks.parity [--work FOLDER]
 
 colpali-engine, in an environment of its own, makes a tiny random model of each family with a LoRA
 adapter, saves both its own way, and encodes pages and questions. cmdr loads what it saved.
@@ -17,6 +17,7 @@ from unittest.mock import patch
 import numpy as np
 import torch
 from PIL import Image
+from platformdirs import user_cache_path
 
 from benchmarks.environments import SCRIPTS, python_of
 from benchmarks.tiny_models import QUERY_FORMS, TINY_MODELS
@@ -58,15 +59,15 @@ def differences(checkpoint: Path, pages: list[Image.Image]) -> tuple[float, floa
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--python", help="an interpreter that has colpali-engine already")
-    arguments = parser.parse_args()
+    kept = user_cache_path("cmdr-benchmarks", False)
+    parser.add_argument("--work", type=Path, default=kept, help="where the environment is kept")
+    python = python_of("run_colpali", parser.parse_args().work.resolve())
     random = np.random.default_rng(0)
     pages = [Image.fromarray(random.integers(0, 256, (h, w, 3), "u1")) for w, h in SIZES]
     worst = 0.0
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         write_plan(work, pages)
-        python = arguments.python or python_of("run_colpali", work)
         subprocess.run([python, SCRIPTS / "run_colpali_models.py", work], check=True)
         for kind, family in FAMILIES.items():
             for form in ("merged", "adapter"):

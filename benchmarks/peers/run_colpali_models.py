@@ -5,6 +5,7 @@ python run_colpali_models.py FOLDER
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ FAMILIES = {
 
 
 @torch.inference_mode()
-def encode(folder: Path, pages: list[Image.Image], questions: list[str]) -> None:
+def encode(folder: Path, pages: Sequence[Image.Image], questions: list[str]) -> None:
     """Writes `base`, `adapter` and `merged` checkpoints, and the adapted model's vectors."""
     model_class, processor_class, targets = FAMILIES[folder.name]
     plan = json.loads((folder / "plan.json").read_bytes())

@@ -51,30 +51,24 @@ class Backbone(ABC):
 
     Attributes:
         retriever, processor_class: transformers' classes for the family.
+        language_model: its name within the vision-language model.
         query_prefix: what training put before a question, unless the checkpoint says otherwise.
         max_pixels: a page rendered larger than this shows the model no more.
     """
 
     retriever: ClassVar[Any]
     processor_class: ClassVar[Any]
+    language_model: ClassVar[str] = "language_model"
     query_prefix: str
     max_pixels: int
 
-    def __init__(
-        self,
-        model: Any,
-        processor: Any,
-        language: Any,
-        query_start: Sequence[int] = (),
-        query_end: Sequence[int] = (),
-    ) -> None:
-        """A question's tokens are `query_start`, the prefix, words and padding, and `query_end`."""
+    def __init__(self, model: Any, processor: Any) -> None:
         # The language model does, but transformers' retrievers do not say so.
         model.supports_gradient_checkpointing = True
         self.model = model
         self.dim: int = model.config.embedding_dim
-        self.layers: torch.nn.ModuleList = language.layers
-        self._language = language
+        self._language = getattr(model.vlm, self.language_model)
+        self.layers: torch.nn.ModuleList = self._language.layers
         self._processor = processor
         self._images = processor.image_processor
         self._tokenizer = plain_tokenizer(processor.tokenizer.backend_tokenizer.to_str())
@@ -82,8 +76,8 @@ class Backbone(ABC):
         self._padding = processor.tokenizer.convert_tokens_to_ids(
             processor.query_augmentation_token
         )
-        self._query_start = list(query_start)
-        self._query_end = [self._padding] * QUERY_PADDING + list(query_end)
+        self._query_start, end = self._question_markers(processor.tokenizer)
+        self._query_end = [self._padding] * QUERY_PADDING + end
 
     @classmethod
     def load(cls, folders: Sequence[Path], adapter: Path | None) -> Self:
@@ -94,8 +88,8 @@ class Backbone(ABC):
             torch_models.merge_adapter(model, each)
         folder = folders[-1] if (folders[-1] / "tokenizer.json").is_file() else folders[0]
         processor = torch_models.read_processor(cls.processor_class, folder)
-        with torch_models.enough_memory():
-            backbone = cls(model.to(device), processor)  # type: ignore[call-arg]
+        with torch_models.turn_on(device), torch_models.enough_memory():
+            backbone = cls(model.to(device), processor)
         stated = read_settings(folder / "processor_config.json").get("query_prefix")
         backbone.query_prefix = cls.query_prefix if stated is None else stated
         return backbone
@@ -143,6 +137,11 @@ class Backbone(ABC):
     @abstractmethod
     def _prompt(self, window: Sequence[PageGrid]) -> str:
         """The prompt of training, with an image token for each patch of each page."""
+
+    def _question_markers(self, tokenizer: Any) -> tuple[list[int], list[int]]:
+        """The tokens before a question's prefix and after its padding: the tokenizer's own."""
+        markers = tokenizer.encode("")
+        return markers[:1], markers[1:]
 
     def _attention(
         self, is_token: torch.Tensor, is_patch: torch.Tensor, pages: Sequence[PageGrid]

@@ -73,7 +73,7 @@ def fetch(name: str, revision: str) -> Path:
             "put it back, or run `cmdr reindex`."
         )
     if not _has_weights(folder):
-        raise CmdrError(f"{name} has no safetensors weights; choose a model that has them.")
+        raise CmdrError(f"{name} lacks safetensors weights; fetch all of them, or another model.")
     return folder
 
 
@@ -132,7 +132,7 @@ def _from_hub(
 ) -> Path:
     from huggingface_hub import errors, snapshot_download
 
-    def get(**how: bool) -> Path:
+    def get(**how: Any) -> Path:
         return Path(snapshot_download(name, revision=revision, allow_patterns=files, **how))
 
     try:

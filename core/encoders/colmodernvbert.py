@@ -20,11 +20,11 @@ class ColModernVBert(Backbone):
 
     retriever = ColModernVBertForRetrieval
     processor_class = ColModernVBertProcessor
+    language_model = "text_model"
     query_prefix = ""
 
     def __init__(self, model: Any, processor: Any) -> None:
-        start, end = processor.tokenizer.cls_token_id, processor.tokenizer.sep_token_id
-        super().__init__(model, processor, model.vlm.text_model, [start], [end])
+        super().__init__(model, processor)
         self.max_pixels = self._images.size["longest_edge"] ** 2
 
     def prepare(self, image: Image) -> PageGrid:

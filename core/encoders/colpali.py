@@ -16,11 +16,9 @@ class ColPali(Backbone):
     query_prefix = "Query: "
 
     def __init__(self, model: Any, processor: Any) -> None:
-        language, tokenizer = model.vlm.language_model, processor.tokenizer
+        super().__init__(model, processor)
         # Gemma is causal unless told, but PaliGemma was trained to read its whole prompt at once.
-        language.config.is_causal = False
-        newline = tokenizer.encode("\n", add_special_tokens=False)
-        super().__init__(model, processor, language, [tokenizer.bos_token_id], newline)
+        self._language.config.is_causal = False
         vision = model.vlm.config.vision_config
         self._side = vision.image_size // vision.patch_size
         # Enough that the short side of a page or a slide is shrunk to the square, not stretched.
@@ -39,3 +37,6 @@ class ColPali(Backbone):
         form = self._processor
         images = form.image_token * sum(len(page.values) for page in window)
         return f"{images}{form.tokenizer.bos_token}{form.visual_prompt_prefix}\n"
+
+    def _question_markers(self, tokenizer: Any) -> tuple[list[int], list[int]]:
+        return [tokenizer.bos_token_id], tokenizer.encode("\n", add_special_tokens=False)

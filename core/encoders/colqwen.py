@@ -26,8 +26,7 @@ class ColQwen(Backbone):
     query_prefix = "Query: "
 
     def __init__(self, model: Any, processor: Any) -> None:
-        # transformers' processor ends a question with a newline, which the checkpoints never saw.
-        super().__init__(model, processor, model.vlm.language_model)
+        super().__init__(model, processor)
         patch_pixels = (self._images.patch_size * self._images.merge_size) ** 2
         self.max_pixels = min(self._images.size["longest_edge"], PAGE_PATCHES * patch_pixels)
 

@@ -1,8 +1,9 @@
 """Loading a transformers model onto the best device, for every encoder that runs on torch."""
 
+import threading
 import timeit
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -18,12 +19,14 @@ from core.errors import CmdrError, UnavailableError
 # Four tiles through one of SigLIP's layers: a fraction of a second on any CPU.
 TRIAL_PRODUCT = (4096, 768), (768, 3072)
 
+_mps_turn = threading.Lock()
+
 
 def best_placement(mps: bool = False) -> tuple[torch.device, torch.dtype]:
     """bfloat16 only where the hardware has it: emulated, it is slower than float32.
 
     Args:
-        mps: whether Apple's GPU will do, which only one thread at a time may use.
+        mps: whether Apple's GPU will do, for a caller that waits its `turn_on` it.
     """
     if gpu := usable_gpu():
         return torch.device("cuda"), torch.bfloat16 if gpu.bfloat16 else torch.float32
@@ -31,6 +34,11 @@ def best_placement(mps: bool = False) -> tuple[torch.device, torch.dtype]:
         return torch.device("mps"), torch.bfloat16
     native = torch.cpu._is_avx512_bf16_supported()
     return torch.device("cpu"), torch.bfloat16 if native else torch.float32
+
+
+def turn_on(device: torch.device) -> AbstractContextManager[object]:
+    """Apple's GPU driver crashes when two threads give it work at once."""
+    return _mps_turn if device.type == "mps" else nullcontext()
 
 
 def read_model(kind: Any, folder: Path, **options: Any) -> Any:
@@ -93,9 +101,10 @@ def describe_placement(model: Any) -> str:
 def teraflops() -> float:
     """How fast the best device multiplies matrices of a vision tower's size, in a second."""
     device, dtype = best_placement(mps=True)
-    left, right = (torch.ones(size, device=device, dtype=dtype) for size in TRIAL_PRODUCT)
-    # Reading a number of the result waits for a GPU.
-    seconds = min(timeit.repeat(lambda: (left @ right)[0, 0].item(), number=1, repeat=5))
+    with turn_on(device):
+        left, right = (torch.ones(size, device=device, dtype=dtype) for size in TRIAL_PRODUCT)
+        # Reading a number of the result waits for a GPU.
+        seconds = min(timeit.repeat(lambda: (left @ right)[0, 0].item(), number=1, repeat=5))
     return 2 * len(left) * right.numel() / seconds / 1e12
 
 

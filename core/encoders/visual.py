@@ -1,8 +1,6 @@
 """The visual encoder: windows of page images through any vision-language backbone."""
 
-import threading
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -14,14 +12,12 @@ from core.encoders.backbone import Backbone, PageGrid
 from core.encoders.encoder import EncodedWindow, PageSource, Unit
 from core.encoders.hardware import cpu_threads
 from core.encoders.threads import map_ahead
-from core.encoders.torch_models import enough_memory, is_out_of_memory
+from core.encoders.torch_models import enough_memory, is_out_of_memory, turn_on
 from core.encoders.vectors import Patches, QueryVectors
 from core.encoders.windows import Window
 
 # Pages in one pass, counting each window's. Larger batches only cost memory.
 BATCH_PAGES = 8
-# Apple's GPU driver crashes when two threads give it work at once.
-_MPS_TURN = threading.Lock()
 # Enough to resize and normalise images as fast as a large GPU encodes them.
 PREPARING_THREADS = 4
 
@@ -35,7 +31,7 @@ class VisualEncoder:
         self._cuda = backbone.device.type == "cuda"
         # Elsewhere one window is work enough, and a batch would only hold up progress.
         self._batch_pages = batch_pages or (BATCH_PAGES if self._cuda else 1)
-        self._turn = _MPS_TURN if backbone.device.type == "mps" else nullcontext()
+        self._turn = turn_on(backbone.device)
         # On a stream of their own, a question's kernels overtake those queued for a document.
         self._query_stream = torch.cuda.Stream(priority=-1) if self._cuda else None
 

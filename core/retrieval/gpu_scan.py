@@ -66,7 +66,7 @@ def proven_scan(parts: Sequence[Quantised], counts: NDArray[np.integer]) -> GpuS
         return None
     # The trial asks for some of the last page's own vectors.
     page = np.flatnonzero(counts)[-1]
-    last = next(part for part in reversed(parts) if len(part.codes))[-counts[page] :]
+    last = next(part for part in reversed(parts) if len(part.codes))[np.arange(-counts[page], 0)]
     trial = (last.codes - np.float32(ZERO)) * last.scales[:, None]
     try:
         scan = GpuScan(parts, counts, "cuda")

@@ -1,6 +1,7 @@
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -112,6 +113,28 @@ def test_a_shipped_adapter_outlives_a_move_of_the_install(trained, tmp_path, mon
     moved = shutil.move(tmp_path / "adapters", tmp_path / "moved")
     monkeypatch.setattr(checkpoints, "SHIPPED_ADAPTERS", moved)
     assert checkpoints.fetch(chosen.adapter, chosen.adapter_revision) == moved / "mine"
+
+
+def test_an_adapter_on_the_hub_pins_its_base(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+
+    def publish(name, commit, **files):
+        folder = folder_of(tmp_path / f"models--a--{name}" / "snapshots" / commit, **files)
+        (tmp_path / f"models--a--{name}" / "refs").mkdir(exist_ok=True)
+        (tmp_path / f"models--a--{name}" / "refs" / "main").write_text(commit)
+        return Path(folder)
+
+    config = {"model_type": "qwen2_5_vl", "vision_config": {}}
+    base = publish("base", "1" * 40, config=config)
+    adapter = publish("tuned", "2" * 40, adapter_config={"base_model_name_or_path": "a/base"})
+    chosen = resolve_recipe("a/tuned")
+    publish("base", "3" * 40, config=config)
+    assert checkpoints.fetch_with_base(chosen.checkpoint, chosen.revision) == [base, adapter]
+    shards = {"weight_map": {"first": "model.safetensors", "second": "unfetched.safetensors"}}
+    (base / "model.safetensors.index.json").write_text(json.dumps(shards))
+    with pytest.raises(CmdrError, match="a/base"):
+        checkpoints.fetch_with_base(chosen.checkpoint, chosen.revision)
 
 
 def test_a_folder_that_is_no_retriever_is_named(trained, tmp_path):
