@@ -134,7 +134,7 @@ def main() -> None:
         os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     try:
         # On Windows, a question's "*" and "$name" would otherwise be expanded as by a shell.
-        app(prog_name="cmdr", windows_expand_args=sys.argv[1:2] == ["add"])
+        app(prog_name="cmdr", windows_expand_args="add" in sys.argv[1:4])
     except CmdrError as error:
         warn(str(error))
         sys.exit(1)

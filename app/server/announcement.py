@@ -54,6 +54,8 @@ def announced(settings: Settings) -> Address | None:
         return None
     try:
         with FileLock(settings.folder / LOCK, timeout=0):
+            # Left by a crash. Of two that looked at once, one would take the other for a server.
+            announcement.unlink(missing_ok=True)
             return None
     except Timeout:
         pass

@@ -6,9 +6,10 @@ from urllib.parse import unquote
 import anyio
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from app.server.dependencies import ServedLibrary
+from app.server.fields import NAME_LIMITS
 from app.server.refusals import refusals
 from core.documents.intake import MAX_BYTES
 from core.errors import FileKindError
@@ -18,14 +19,15 @@ from core.library import DocumentStatus
 router = APIRouter(prefix="/documents", tags=["documents"])
 
 Doc = Annotated[str, Path(description="The document's name or its key.")]
+Name = Annotated[str, Field(json_schema_extra=NAME_LIMITS)]
 _FILE = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
 
 class Changes(BaseModel, extra="forbid"):
     """What is left out stays as it is."""
 
-    name: str | None = None
-    collections: list[str] | None = None
+    name: Name | None = None
+    collections: list[Name] | None = None
 
 
 @router.get("")
@@ -47,7 +49,7 @@ async def add_document(
     request: Request,
     response: Response,
     library: ServedLibrary,
-    name: Annotated[str, Query(examples=["pump.pdf"])],
+    name: Annotated[str, Query(examples=["pump.pdf"], json_schema_extra=NAME_LIMITS)],
     replace: Annotated[bool, Query(description="Succeed the document of this name.")] = False,
     x_document_password: Annotated[str, Header(description="Percent-encoded.")] = "",
 ) -> DocumentStatus:

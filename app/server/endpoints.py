@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request
-from pydantic import BaseModel, Field, StrictBool, StrictInt
+from pydantic import BaseModel, Field, StrictBool
 
+from app.server.fields import Whole
 from core.answering.endpoint import Endpoint
 from core.settings import Settings
 
@@ -23,7 +24,7 @@ class EndpointChoice(BaseModel):
     model: str
     key: str | None = Field(default=None, repr=False)
     vision: StrictBool = False
-    budget: StrictInt | None = None
+    budget: Whole | None = None
 
 
 class Endpoints:

@@ -3,15 +3,15 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, Field, StrictInt
+from pydantic import BaseModel, Field
 
 from app.pictures import USUAL_WIDTH, heated_page
 from app.server.dependencies import ServedLibrary
-from app.server.questions import Question
+from app.server.fields import EXAMPLE, Question, Whole
 from app.server.refusals import Responses, refusals
 from app.server.shapes import PageText, Word
 from core.retrieval.results import Heatmap
-from core.sample import EXAMPLES, SAMPLE_NAME
+from core.sample import SAMPLE_NAME
 
 router = APIRouter(tags=["pages"], responses=refusals(404))
 
@@ -19,7 +19,7 @@ router = APIRouter(tags=["pages"], responses=refusals(404))
 MIN_WIDTH, MAX_WIDTH = 16, 4096
 
 Doc = Annotated[str, Query(examples=[SAMPLE_NAME])]
-Number = Annotated[int, Query(examples=[EXAMPLES[0].page])]
+Number = Annotated[int, Query(examples=[EXAMPLE.page])]
 
 
 class Jpeg(Response):
@@ -32,11 +32,11 @@ _PICTURE: Responses = {200: {"content": {Jpeg.media_type: {}}, "description": "T
 class PageQuestion(BaseModel):
     query: Question
     doc: str = Field(examples=[SAMPLE_NAME])
-    page: StrictInt = Field(examples=[EXAMPLES[0].page])
+    page: Whole = Field(examples=[EXAMPLE.page])
 
 
 class PictureQuestion(PageQuestion):
-    width: StrictInt = Field(default=USUAL_WIDTH, ge=MIN_WIDTH, le=MAX_WIDTH)
+    width: Whole = Field(default=USUAL_WIDTH, ge=MIN_WIDTH, le=MAX_WIDTH)
 
 
 @router.get("/page/image", response_class=Response, responses=_PICTURE)

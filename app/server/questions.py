@@ -3,16 +3,16 @@
 from collections import deque
 from collections.abc import Generator, Iterator
 from dataclasses import replace
-from typing import Annotated
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field, StrictBool, StrictInt
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from pydantic_core import to_json
 from starlette.background import BackgroundTask
 
 from app.server.dependencies import ServedLibrary
 from app.server.endpoints import EndpointChoice, Endpoints, KnownEndpoints
+from app.server.fields import EXAMPLE, Question, Whole
 from app.server.refusals import refusals
 from app.server.shapes import AnswerLine, FinishedAnswer
 from app.source import scope
@@ -20,27 +20,21 @@ from core.answering.answer import Answer, Turn
 from core.errors import CmdrError
 from core.library import Library
 from core.retrieval.results import SearchOptions, SearchResult
-from core.sample import EXAMPLES
-from core.settings import MAX_HITS, MAX_QUESTION_CHARS
+from core.settings import MAX_HITS
 
 router = APIRouter(tags=["questions"], responses=refusals(404, 409))
 
-_EXAMPLE = EXAMPLES[0].question
 _JSON_LINES = "application/x-ndjson"
-
-# Limits are only declared here. The library checks them, in the same words for every interface.
-Question = Annotated[
-    str,
-    Field(examples=[_EXAMPLE], json_schema_extra={"minLength": 1, "maxLength": MAX_QUESTION_CHARS}),
-]
 
 
 # Unknown keys are refused: `doc` for `docs` would quietly search the whole library.
-class Search(BaseModel, extra="forbid", json_schema_extra={"examples": [{"query": _EXAMPLE}]}):
+class Search(BaseModel, extra="forbid"):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"query": EXAMPLE.question}]})
+
     query: Question
     docs: list[str] | None = Field(default=None, description="Only these documents.")
     collections: list[str] | None = Field(default=None, description="And those in these.")
-    k: StrictInt = Field(
+    k: Whole = Field(
         default=SearchOptions.k,
         description="How many pages to find.",
         json_schema_extra={"minimum": 1, "maximum": MAX_HITS},

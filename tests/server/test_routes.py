@@ -23,7 +23,7 @@ def test_search_gives_what_the_library_gives(served):
 
 
 def test_search_takes_options(served):
-    body = {"query": EXAMPLE.question, "docs": [SAMPLE_NAME], "k": 2, "context": False}
+    body = {"query": EXAMPLE.question, "docs": [SAMPLE_NAME], "k": 2.0, "context": False}
     hits = served.http.post("/api/search", json=body).json()["hits"]
     assert len(hits) == 2
     assert not any(link["words"] for hit in hits for link in hit["context"])
