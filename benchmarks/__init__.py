@@ -1,1 +1,1 @@
-"""Measurements, each run with `python -m benchmarks.NAME`."""
+"""Measurements. `python -m benchmarks` makes the speed table, and each trial is a module."""

@@ -1,95 +1,126 @@
-"""`cmdr add`, from launch to searchable, beside sentence-transformers encoding the same passages.
+"""Rows on making vectors: `cmdr add` beside sentence-transformers, pooling, and the disk."""
 
-    python -m benchmarks.indexing MANUAL.pdf
-
-The peer is timed on encoding alone: not on starting, loading, reading, pooling or storing.
-"""
-
-import argparse
+import json
 import os
+import subprocess
 import sys
-import tempfile
-import time
-from contextlib import closing, suppress
+from collections.abc import Mapping
 from pathlib import Path
 
-import psutil
+import numpy as np
 
-from core.documents.readers import Readers
+from benchmarks.bench import Bench, Figure, opened, race
+from benchmarks.environments import run_peer
+from benchmarks.peers.shared import POOL_FACTOR, timed
+from benchmarks.processes import time_cmdr
 from core.encoders import checkpoints
-from core.encoders.hardware import GIB
-from core.encoders.loading import load_encoder
 from core.encoders.passages import PASSAGE_TOKENS, cut_passages
+from core.encoders.pooling import pool
 from core.encoders.recipe import resolve_recipe
 from core.encoders.tokens import read_tokenizer
+from core.evaluation.pooled_shelf import PooledShelf
+from core.retrieval.cache import VolumeCache
+from storage.vectors import Row, VectorTable
 
-SAMPLE_SECONDS = 0.25
-UNTRUNCATED = 512
-
-
-def add(pdf: Path, library: Path) -> tuple[float, int]:
-    """Wall seconds, and the most bytes resident in the command and its workers together."""
-    command = [sys.executable, "-m", "app.cli", "add", "--encoder", "text", str(pdf)]
-    start, peak = time.perf_counter(), 0
-    process = psutil.Popen(command, env=os.environ | {"CMDR_LIBRARY": str(library)})
-    while process.poll() is None:
-        with suppress(psutil.NoSuchProcess):
-            tree = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in tree))
-        time.sleep(SAMPLE_SECONDS)
-    if process.returncode:
-        sys.exit("cmdr add failed.")
-    return time.perf_counter() - start, peak
+# As many as ColQwen2 gives a page.
+PAGE_VECTORS = 768
+DISK_TARGETS = {3: 0.55, 5: 0.35}
+_DESCRIBE = """from core.encoders.loading import load_encoder, load_models
+from core.encoders.recipe import resolve_recipe
+load_models(recipe := resolve_recipe("text"))
+print(load_encoder(recipe).describe())"""
 
 
-def read_passages(pdf: Path, scratch: Path, model: Path) -> tuple[list[str], int]:
-    """The passages that cmdr encodes from the text layer, and their number of tokens."""
-    tokenizer = read_tokenizer(model)
-    with closing(Readers()) as readers:
-        numbers = range(1, readers.prepare(pdf, scratch, None).pages + 1)
-        passages = [
-            passage.ids.tolist()
-            for reading in readers.pages(scratch, numbers)
-            for passage in cut_passages(reading.page, tokenizer, PASSAGE_TOKENS)
-        ]
-    return tokenizer.decode_batch(passages, skip_special_tokens=False), sum(map(len, passages))
+def unpooled(bench: Bench) -> Path:
+    """A library of the manual alone, with every vector kept."""
+    manual = bench.excerpt(bench.sizes.manual)
+    add = "add", "--encoder", "text", "--pool", 1, manual
+    return bench.made(f"unpooled-{bench.sizes.manual}", lambda path: time_cmdr(path, *add))
 
 
-def peer(model: Path, passages: list[str], bfloat16: bool) -> float:
-    from sentence_transformers import MultiVectorEncoder
-
-    encoder = MultiVectorEncoder(str(model))
-    encoder[0].document_length = UNTRUNCATED
-    if bfloat16:
-        encoder.bfloat16()
-    start = time.perf_counter()
-    vectors = encoder.encode_document(passages)
-    seconds = time.perf_counter() - start
-    print(f"(the peer's longest passage has {max(map(len, vectors))} vectors)")
-    return seconds
+def indexing(bench: Bench) -> list[Figure]:
+    return _beside_the_peer(bench, "indexing", os.environ, {"defaults": 4, "bfloat16": 1.2})
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pdf", type=Path)
-    parser.add_argument("--bfloat16", action="store_true", help="time the peer in bfloat16 too")
-    arguments = parser.parse_args()
+def indexing_with_avx2(bench: Bench) -> list[Figure]:
+    if sys.platform != "linux" or "cpuid_fault" not in Path("/proc/cpuinfo").read_text("utf-8"):
+        return [Figure("indexing capped at AVX2", "not measured: it needs Linux and cpuid_fault")]
+    build = ["cc", "-O2", "-shared", "-fPIC", str(Path(__file__).with_name("avx2.c")), "-o"]
+    cap = bench.made("avx2.so", lambda path: subprocess.run([*build, path], check=True))
+    env = os.environ | {"LD_PRELOAD": str(cap)}
+    return _beside_the_peer(bench, "indexing capped at AVX2", env, {"defaults": 1.5})
+
+
+def _beside_the_peer(
+    bench: Bench, what: str, env: Mapping[str, str], targets: Mapping[str, float]
+) -> list[Figure]:
+    """Ours is timed from launch to searchable, and the peer on encoding the same passages."""
     recipe = resolve_recipe("text")
-    # The one-off download and conversion are no part of indexing.
-    print(load_encoder(recipe).describe())
     model = checkpoints.fetch(recipe.checkpoint, recipe.revision)
-    with tempfile.TemporaryDirectory() as scratch:
-        ours, peak = add(arguments.pdf, Path(scratch) / "library")
-        passages, tokens = read_passages(arguments.pdf, Path(scratch) / "copy.pdf", model)
-    print(f"{len(passages)} passages, {tokens} tokens")
-    print(f"cmdr add: {ours:.1f} s, {tokens / ours:.0f} tokens/s, {peak / GIB:.2f} GiB at the peak")
-    for bfloat16 in [False, True] if arguments.bfloat16 else [False]:
-        theirs = peer(model, passages, bfloat16)
-        print(
-            f"sentence-transformers, {'bfloat16' if bfloat16 else 'defaults'}: {theirs:.1f} s, "
-            f"{tokens / theirs:.0f} tokens/s; cmdr is {theirs / ours:.2f}× as fast"
-        )
+    tokenizer = read_tokenizer(model)
+    with opened(unpooled(bench)) as library:
+        pages = library.shelf.pages(library.volumes()[0])
+        ids = [
+            p.ids.tolist() for page in pages for p in cut_passages(page, tokenizer, PASSAGE_TOKENS)
+        ]
+    # What happens once for a machine is no part of indexing: downloads, conversion, compiling.
+    runtime = subprocess.check_output([sys.executable, "-c", _DESCRIBE], env=env, text=True)
+    figures = []
+    with bench.scratch() as scratch:
+        add = "add", "--encoder", "text"
+        time_cmdr(scratch / "first", *add, bench.excerpt(1), env=env)
+        ours = time_cmdr(scratch / "library", *add, bench.excerpt(bench.sizes.manual), env=env)
+        what += f", {bench.sizes.manual} pages, {sum(map(len, ids)):,} tokens ({runtime.strip()})"
+        passages = scratch / "passages.json"
+        texts = tokenizer.decode_batch(ids, skip_special_tokens=False)
+        passages.write_text(json.dumps(texts), encoding="utf-8")
+        for setting, target in targets.items():
+            task = setting, model, passages
+            theirs, found = run_peer("run_sentence_transformers", bench.work, *task, env=env)
+            peer = f"sentence-transformers, {setting}, {found}"
+            figures.append(race(what, ours, peer, theirs, target))
+    return figures
 
 
-if __name__ == "__main__":
-    main()
+def pooling(bench: Bench) -> list[Figure]:
+    with opened(unpooled(bench)) as library, bench.scratch() as scratch:
+        stored = np.concatenate([p.vectors for p in library.shelf.vectors(library.volumes()[0])])
+        count = min(len(stored) // PAGE_VECTORS, bench.sizes.questions)
+        pages = stored[: count * PAGE_VECTORS].astype(np.float32).reshape(count, PAGE_VECTORS, -1)
+        np.save(scratch / "pages.npy", pages)
+        ours, _ = timed(lambda page: pool(page, POOL_FACTOR), list(pages))
+        theirs = run_peer("run_colpali", bench.work, "pool", scratch / "pages.npy")
+    return [race(f"pooling a {PAGE_VECTORS}-vector page", ours, "colpali-engine", theirs, 5)]
+
+
+def disk(bench: Bench) -> list[Figure]:
+    """Vectors are what a table of nothing else takes, and their part of the search cache."""
+    figures = []
+    with opened(unpooled(bench)) as library:
+        (volume,) = library.volumes()
+        bfloat16 = sum(2 * page.vectors.size for page in library.shelf.vectors(volume))
+        for factor, target in DISK_TARGETS.items():
+            with bench.scratch() as scratch:
+                shelf = PooledShelf(library.shelf, factor, scratch / "cache")
+                rows = [Row(**vars(page)) for page in shelf.vectors(volume)]
+                VectorTable(scratch / "whole.lance").append(rows)
+                scannable = VolumeCache(shelf).get(volume).scannable
+                assert scannable
+                cached = sum(array.nbytes for array in vars(scannable.vectors).values())
+                everything = _size(scratch)
+                bare = [
+                    Row(*r[:2], r.members[:1], r.boxes[:1], r.offsets[:1], r.window) for r in rows
+                ]
+                VectorTable(scratch / "bare.lance").append(bare)
+                vectors = _size(scratch / "bare.lance") + cached
+                del scannable  # Windows deletes no file that is mapped.
+            share, rest = vectors / bfloat16, (everything - vectors) / bfloat16
+            ours = f"{share:.2f} (boxes and structure: {rest:.2f})"
+            beside = f"unpooled bfloat16: 1 ({bfloat16 / volume.pages / 1000:.0f} kB a page)"
+            what = f"disk for vectors, every copy, pooling factor {factor}"
+            figures.append(Figure(what, ours, beside, f"≤ {target}", share <= target))
+    return figures
+
+
+def _size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

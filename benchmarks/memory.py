@@ -7,36 +7,15 @@ Fails if the last file's peak is more than 25% above the first's.
 
 import argparse
 import json
-import os
-import subprocess
 import sys
 import time
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
+from benchmarks.processes import resident_megabytes, start_cmdr
 
 SAMPLE_SECONDS = 0.1
 ALLOWED_RATIO = 1.25
-
-
-def start_cmdr(folder: Path, *arguments: object) -> psutil.Popen:
-    return psutil.Popen(
-        [sys.executable, "-m", "app.cli", *map(str, arguments)],
-        env=os.environ | {"CMDR_LIBRARY": str(folder)},
-        stdout=subprocess.DEVNULL,
-    )
-
-
-def resident_megabytes(process: psutil.Process) -> int:
-    """With its PDF readers. Memory that they share is counted for each."""
-    total = 0
-    with suppress(psutil.NoSuchProcess):
-        for each in [process, *process.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                total += each.memory_info().rss
-    return total // 10**6
 
 
 def measure(pdf: Path) -> dict[str, float]:

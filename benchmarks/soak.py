@@ -22,10 +22,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from app.server.client import ServerClient, running_server
-from benchmarks.memory import resident_megabytes, start_cmdr
+from benchmarks.processes import resident_megabytes, serving, start_cmdr
 from core.errors import CmdrError
 from core.library import Library
-from core.retrieval.results import SearchOptions
+from core.retrieval.results import Hit, SearchOptions
 from core.settings import Settings
 
 QUESTIONS_A_FILE = 40
@@ -47,16 +47,16 @@ class Truth:
     questions: list[tuple[str, str, int]] = field(default_factory=list)
     absent_since: dict[str, float] = field(default_factory=dict)
 
-    def fault(self, hits: list[dict[str, Any]], doc: str, page: int, asked: float) -> str | None:
-        if doc == self.stays and (doc, page) not in [(hit["doc"], hit["page"]) for hit in hits]:
+    def fault(self, hits: Sequence[Hit], doc: str, page: int, asked: float) -> str | None:
+        if doc == self.stays and (doc, page) not in [(hit.doc, hit.page) for hit in hits]:
             return f"{doc}, page {page} was not found"
         for hit in hits:
-            if self.absent_since.get(hit["doc"], math.inf) < asked:
-                return f"{hit['doc']} was found after its removal"
-            text = self.texts.get((hit["doc"], hit["page"]))
-            for passage in hit["passages"] if text else ():
-                if str(text)[passage["start"] : passage["end"]] != passage["text"]:
-                    return f"{hit['doc']}, page {hit['page']} was given another page's text"
+            if self.absent_since.get(hit.doc, math.inf) < asked:
+                return f"{hit.doc} was found after its removal"
+            text = self.texts.get((hit.doc, hit.page))
+            for passage in hit.passages if text else ():
+                if str(text)[passage.start : passage.end] != passage.text:
+                    return f"{hit.doc}, page {hit.page} was given another page's text"
         return None
 
 
@@ -89,7 +89,7 @@ def keep_searching(
         question, doc, page = chance.choice(truth.questions)
         within = (doc,) if doc == truth.stays and chance.random() < 0.5 else ()
         try:
-            hits = server.search(question, SearchOptions(within))["hits"]
+            hits = server.search(question, SearchOptions(within)).hits
             fault = truth.fault(hits, doc, page, asked)
         except CmdrError as error:
             fault = f"error: {error}"
@@ -114,12 +114,9 @@ def keep_changing(pdfs: Sequence[Path], truth: Truth, folder: Path, until: float
 def soak(pdfs: Sequence[Path], folder: Path, clients: int, seconds: float) -> dict[str, Any]:
     settings = Settings(folder=folder)
     truth = learn(pdfs, settings)
-    process = start_cmdr(folder, "serve", "--no-browser", "--host", "127.0.0.1", "--port", 0)
-    try:
-        while not (server := running_server(settings)):
-            if process.poll() is not None:
-                sys.exit("The server did not start.")
-            time.sleep(0.2)
+    with serving(folder) as served:
+        server = running_server(settings)
+        assert server
         server.search(truth.questions[0][0], SearchOptions())
         for arguments in (("add", pdfs[1]), ("remove", pdfs[1].name)):  # Loads what indexing needs.
             start_cmdr(folder, *arguments).wait()
@@ -130,11 +127,8 @@ def soak(pdfs: Sequence[Path], folder: Path, clients: int, seconds: float) -> di
                 pool.submit(keep_searching, server, truth, n, until) for n in range(clients)
             ]
             while time.monotonic() < until:
-                memory.append(resident_megabytes(process))
+                memory.append(resident_megabytes(served.process))
                 time.sleep(0.2)
-    finally:
-        process.terminate()
-        process.wait()
     outcomes = [outcome for client in searching for outcome in client.result()]
     faults = [fault for _, fault in outcomes if fault]
     with closing(Library(settings)) as library:

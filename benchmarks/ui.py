@@ -11,17 +11,14 @@ import random
 import shutil
 import statistics
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from playwright.sync_api import sync_playwright
 
-from app.server.client import running_server
-from benchmarks.memory import start_cmdr
+from benchmarks.bench import opened
+from benchmarks.processes import serving
 from core.library import Library
-from core.settings import Settings
 
 TARGET_MS = {"question to heatmap": 500, "step along the chain": 150}
 # A glance at the page before the next click. The screen prefetches the chain meanwhile.
@@ -35,20 +32,6 @@ def page_lines(library: Library, rng: random.Random, count: int) -> list[str]:
     pages = (page for volume in library.volumes() for page in library.shelf.pages(volume))
     lines = {line for page in pages for line in page.text.split("\n") if len(line.split()) in WORDS}
     return rng.sample(sorted(lines), count)
-
-
-@contextmanager
-def server_url(settings: Settings) -> Iterator[str]:
-    process = start_cmdr(settings.folder, "serve", "--no-browser", "--port", 0)
-    try:
-        while not (client := running_server(settings)):
-            if process.poll() is not None:
-                sys.exit("The server did not start.")
-            time.sleep(0.1)
-        yield f"http://{client.address.host}:{client.address.port}"
-    finally:
-        process.terminate()
-        process.wait()
 
 
 def measure(url: str, questions: Sequence[str]) -> tuple[list[float], list[float]]:
@@ -76,16 +59,16 @@ def main() -> None:
     parser.add_argument("--questions", type=Path, help='JSON Lines, each with a "query"')
     parser.add_argument("--count", type=int, default=20)
     given = parser.parse_args()
-    settings, rng = Settings(folder=given.library.absolute()), random.Random(0)
-    with closing(Library(settings)) as library:
+    folder, rng = given.library.absolute(), random.Random(0)
+    with opened(folder) as library:
         figures: dict[str, object] = {"pages": sum(each.pages for each in library.volumes())}
         if given.questions:
             lines = given.questions.read_text(encoding="utf-8").splitlines()
             questions = [json.loads(line)["query"] for line in rng.sample(lines, given.count + 1)]
         else:
             questions = page_lines(library, rng, given.count + 1)
-    with server_url(settings) as url:
-        times = dict(zip(TARGET_MS, measure(url, questions), strict=True))
+    with serving(folder) as server:
+        times = dict(zip(TARGET_MS, measure(server.url, questions), strict=True))
     for name, taken in times.items():
         figures[name] = {
             "median ms": round(statistics.median(taken)),

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from core.encoders import checkpoints
 from core.encoders.bert_runtime import BertRuntime, is_plain_bert
 from core.encoders.hardware import cpu_threads
-from core.encoders.threads import map_ahead
+from core.encoders.threads import map_ahead, right_of_way
 from core.encoders.tokens import read_tokenizer, well_formed
 from core.encoders.weights import Dense, read_weights
 from core.errors import CmdrError
@@ -39,6 +39,7 @@ class Reranker:
         self._runtime = BertRuntime(revision, lambda: _read_bert(folder, settings), self._tokenizer)
         self._threads = cpu_threads()
 
+    @right_of_way.taken()
     def score(self, question: str, passages: Sequence[str]) -> NDArray[np.float32]:
         """A logit for each passage, whatever the others. One too long for the model is cut."""
         logits = map_ahead(partial(self._score, question), passages, self._threads)

@@ -21,7 +21,7 @@ Result = TypeVar("Result")
 # Items of uneven cost would leave threads idle if each had only one waiting.
 AHEAD_PER_THREAD = 4
 # Other work stands aside for this long at most, so that a stream of searches cannot stop it.
-PATIENCE_SECONDS = 0.5
+PATIENCE_SECONDS = 2.0
 
 
 class RightOfWay:

@@ -1,4 +1,4 @@
-"""Keeps volumes ready to search, each in a disposable file that is mapped into memory."""
+"""Keeps volumes ready to search, in memory and in a disposable file beside the library."""
 
 import tempfile
 import threading
@@ -19,6 +19,9 @@ from core.retrieval.structure.reading import Structure, read_structure
 
 # Raise this when a structure rule or the layout of `Loaded` changes: old files are then rebuilt.
 VERSION = 11
+# About 13,000 pages. Further files are mapped, so that only their parts in use take up memory.
+# Not all are, as a mapped file keeps its room on the disk, and on Windows cannot be deleted.
+COPIED_BYTES = 512 << 20
 # The library, the part of it that has no vectors yet, and a few choices of documents.
 OVERVIEWS = 8
 # OCR changes a document's text every few seconds. If its structure takes longer than this to
@@ -34,6 +37,7 @@ class _Held:
     text_version: int
     loaded: Loaded
     expires: float = 0
+    file_bytes: int = 0
 
     def serves(self, volume: Volume) -> bool:
         same_text = self.text_version == volume.text_version
@@ -55,10 +59,8 @@ class VolumeCache:
             with self._locks[volume.key]:
                 held = self._held.get(volume.key)
                 if held is None or not held.serves(volume):
-                    outdated, held = held, self._load(volume, held)
-                    self._held[volume.key] = held
-                    if outdated and outdated.index:
-                        self._overviews.cache_clear()  # They would keep its file mapped.
+                    held = self._held[volume.key] = self._load(volume, held)
+                    self._overviews.cache_clear()  # They keep old files mapped, and GPU memory.
         return held.loaded
 
     def overview(self, volumes: Sequence[Volume]) -> Overview:
@@ -72,7 +74,7 @@ class VolumeCache:
     def _load(self, volume: Volume, held: _Held | None) -> _Held:
         path, started = cache_file(self._shelf, volume), time.monotonic()
         with suppress(OSError, ValueError):  # Missing or damaged: it is only a cache.
-            return _Held(volume.index, volume.text_version, mapped.read(Loaded, path))
+            return self._read(volume, path)
         structure = self._structure(volume, held)
         if volume.index is None:
             seconds = time.monotonic() - started
@@ -81,14 +83,20 @@ class VolumeCache:
         loaded = Loaded(structure, lay_out(self._shelf.vectors(volume), structure))
         with suppress(OSError):  # A full disk must not stop searching.
             save(loaded, path)
-            loaded = mapped.read(Loaded, path)
         try:
             self._shelf.outline(volume)
         except NotFoundError:
-            del loaded  # Windows deletes no file that is mapped.
             path.unlink(missing_ok=True)  # Removed meanwhile, and the file holds its headings.
             raise
+        with suppress(OSError):
+            return self._read(volume, path)
         return _Held(volume.index, volume.text_version, loaded)
+
+    def _read(self, volume: Volume, path: Path) -> _Held:
+        size = path.stat().st_size
+        copy = size + sum(held.file_bytes for held in list(self._held.values())) <= COPIED_BYTES
+        loaded = mapped.read(Loaded, path, copy)
+        return _Held(volume.index, volume.text_version, loaded, file_bytes=size)
 
     def _structure(self, volume: Volume, held: _Held | None) -> Structure:
         """One read for keywords serves for the vectors too, unless the text has changed."""

@@ -45,7 +45,7 @@ class Scannable:
 
     def of_page(self, page: int) -> tuple[Quantised, NDArray[np.void]]:
         """A page's vectors and patches."""
-        rows = np.arange(*self.page_borders[page - 1 : page + 1])
+        rows = slice(*self.page_borders[page - 1 : page + 1])
         return self.vectors[rows], self.patches[slice(*self.patch_borders[page - 1 : page + 1])]
 
 

@@ -1,4 +1,4 @@
-"""Nested dataclasses in one file, whose arrays take up memory only where they are used.
+"""Nested dataclasses in one file, which can be mapped into memory instead of copied.
 
 Not a pickle: a library may come from someone else. The file holds the arrays, then JSON with
 their places and every other value, then the JSON's length and a checksum of all before it.
@@ -40,13 +40,10 @@ def write(value: Any, path: Path) -> None:
         file.write(_ENDING.pack(length, _checksum(file, file.tell())))
 
 
-def read(kind: type[Value], path: Path) -> Value:
+def read(kind: type[Value], path: Path, copy: bool) -> Value:
     """Raises `OSError` for a file that is missing, and `ValueError` for one that is damaged."""
-    # Python's own mmap keeps the file open, and a library has more files than a process may open.
-    import pyarrow
-
-    with path.open("rb") as file, pyarrow.memory_map(str(path)) as mapping:
-        data = memoryview(mapping.read_buffer())
+    with path.open("rb") as file:
+        data = np.fromfile(file, np.uint8).data if copy else _mapping(path)
         end = len(data) - _ENDING.size
         length, checksum = _ENDING.unpack(data[end:]) if end > 0 else (0, None)
         if checksum != _checksum(file, end):
@@ -67,8 +64,16 @@ def read(kind: type[Value], path: Path) -> Value:
     return rebuilt(kind, json.loads(bytes(data[end - length : end])))
 
 
+def _mapping(path: Path) -> memoryview:
+    # Python's own mmap keeps the file open, and a library has more files than a process may open.
+    import pyarrow
+
+    with pyarrow.memory_map(str(path)) as file:
+        return memoryview(file.read_buffer())
+
+
 def _checksum(file: BinaryIO, end: int) -> int:
-    """Through the file, since whatever is read through the map stays resident."""
+    """Through the file, since whatever is read through a map stays resident."""
     file.seek(0)
     checksum = 0
     for start in range(0, end, CHUNK_BYTES):

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.encoders.threads import share_out
-from core.retrieval.quantising import Quantised, Tokens
+from core.retrieval.quantising import Quantised
 from core.retrieval.simd import LANES, ROWS, raise_by_products, raise_by_signs
+from core.retrieval.tokens import Tokens
 
 # The match of a group without vectors: no dot product of unit vectors is lower.
 NO_MATCH = -1.0
 # Vectors scanned by one thread at a time: enough work to pay for handing it over.
-BLOCK_VECTORS = 65_536
+BLOCK_VECTORS = 131_072
 
 _PLACE = np.dtype([(name, np.intp) for name in ("codes", "scales", "signs", "count")])
 
@@ -68,7 +69,7 @@ def best_matches(
     """(groups, tokens) MaxSim before its sum, in 8 bits, and no lower than `floor`.
 
     Args:
-        rough: estimate it from the vectors' signs, in a fifth of the time.
+        rough: estimate it from the vectors' signs, in an eighth of the time.
         out: (groups, at least tokens) to be filled from the left.
     """
     panel, places = tokens.rough if rough else tokens.exact, groups.places
@@ -79,7 +80,7 @@ def best_matches(
     kernel = _kernel(panel.words.shape[1], rough)
 
     def scan(block: slice) -> None:
-        kernel(panel.words, panel.starts, panel.factors, float(floor), places[block], best[block])
+        kernel(*vars(panel).values(), float(floor), places[block], best[block])
 
     share_out(scan, places["count"], BLOCK_VECTORS)
     return best
@@ -93,20 +94,21 @@ def _kernel(width: int, rough: bool) -> Callable[..., None]:
     def scan(
         query: NDArray[np.int32],
         starts: NDArray[np.int32],
+        lanes: NDArray[np.int32],
         factors: NDArray[np.float32],
         floor: float,
         places: NDArray[np.void],
         best: NDArray[np.float32],
     ) -> None:
         """Multiply and take the maximum in one pass, so that no similarity matrix is stored."""
-        lanes, lowest = np.empty(starts.size, np.float32), np.float32(floor)
+        most, lowest = np.empty(starts.size, np.float32), np.float32(floor)
         for group, place in enumerate(places):
-            lanes[:] = -np.inf
+            most[:] = -np.inf
             for row in range(0, place["count"], ROWS):
                 words = (place["signs"] if rough else place["codes"]) + 4 * width * row
                 vectors = width, words, place["scales"] + 4 * row, place["count"] - row
                 for tile in range(len(query)):
-                    so_far = np.intp(lanes.ctypes.data) + 4 * LANES * tile
+                    so_far = np.intp(most.ctypes.data) + 4 * LANES * tile
                     tokens = np.intp(query.ctypes.data) + query.strides[0] * tile
                     sums = np.intp(starts.ctypes.data) + 4 * LANES * tile
                     if rough:
@@ -114,6 +116,6 @@ def _kernel(width: int, rough: bool) -> Callable[..., None]:
                     else:
                         raise_by_products(so_far, tokens, sums, *vectors)
             for token in range(len(factors)):
-                best[group, token] = max(lanes[token] * factors[token], lowest)
+                best[group, token] = max(most[np.uintp(lanes[token])] * factors[token], lowest)
 
     return scan

@@ -2,15 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import PurePath
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from core.encoders.hardware import usable_gpu
 from core.retrieval.loaded import Loaded
 from core.retrieval.maxsim import Groups
 from core.retrieval.shelf import Volume
 from core.retrieval.structure.ties import end_to_end
 from core.retrieval.terms import index_terms
+
+if TYPE_CHECKING:
+    from core.retrieval.gpu_scan import GpuScan
 
 
 class Overview:
@@ -41,6 +47,15 @@ class Overview:
             title = f"{PurePath(volume.name).stem} {volume.title} {structure.cover}"
             for term in set(index_terms(title)):
                 self.titled[term].append(place)
+
+    @cached_property
+    def on_gpu(self) -> "GpuScan | None":
+        """The vectors on a GPU, if there is one with room for them."""
+        if self.vectors is None or usable_gpu() is None:
+            return None
+        from core.retrieval.gpu_scan import proven_scan
+
+        return proven_scan(self.vectors.holders, self.vectors.places["count"])
 
     def rows_of(self, place: int) -> slice:
         return slice(*self.borders[place : place + 2])

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from core.encoders.vectors import QueryVectors
 from core.retrieval.keywords import Sighting, sight
-from core.retrieval.quantising import Tokens, lay_across
 from core.retrieval.question import Question
 from core.retrieval.shelf import Shelf, Volume
+from core.retrieval.tokens import Tokens
 
 # A keyword counts as a token would that meets itself, or meets nothing like it.
 PRESENT, ABSENT = 0.85, 0.2
@@ -82,7 +82,7 @@ def make_probe(
     ]
     return Probe(
         question=question,
-        tokens=None if encoded is None else lay_across(encoded.vectors),
+        tokens=None if encoded is None else Tokens(encoded.vectors),
         keywords=tuple(keywords),
         weights=weights / max(weights.sum(), 1e-9),
         words=words,

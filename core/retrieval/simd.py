@@ -23,8 +23,8 @@ _FEATURES = set(
 LANES = 16 if "+avx512bw" in _FEATURES else 8 if "+avx2" in _FEATURES else 4
 # Vectors in flight at once: a multiply-add takes four cycles, and two can start in each.
 ROWS = 8
-# Memory is asked for this many times `ROWS` vectors before they are needed.
-AHEAD = 4
+# Memory is asked for this many words before it is needed.
+AHEAD = 1024
 
 _I8, _I16, _I32, _F32 = ir.IntType(8), ir.IntType(16), ir.IntType(32), ir.FloatType()
 _INTS, _FLOATS = ir.VectorType(_I32, LANES), ir.VectorType(_F32, LANES)
@@ -92,9 +92,7 @@ def _tile(step: Step) -> Any:
             first = builder.mul(loop.index, number(planes))
             tokens = [load(query, _INTS, builder.add(first, number(i))) for i in range(planes)]
             # The CPU does not foresee reads that go along several rows at once.
-            ahead = builder.mul(
-                builder.add(loop.index, builder.mul(width, number(AHEAD))), number(ROWS)
-            )
+            ahead = builder.add(builder.mul(loop.index, number(ROWS)), number(AHEAD))
             _call(
                 builder, "prefetch.p0", ir.VoidType(), at(words, _I32, ahead), *map(_I32, (0, 3, 1))
             )

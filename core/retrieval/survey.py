@@ -23,7 +23,7 @@ SIGNPOST = 0.8
 # Up to this many pages are all scored exactly: it takes less time than encoding the question.
 EXHAUSTIVE_PAGES = 20_000
 # Beyond that, a rough pass picks this many pages for each one wanted.
-SHORTLIST = 10
+SHORTLIST = 20
 
 Rows = slice | NDArray[np.integer]
 
@@ -57,7 +57,10 @@ class Survey:
         overview, probe = self.overview, self.probe
         owners = overview.owners[rows]
         matches = np.empty((len(owners), len(probe.weights)), np.float32)
-        if probe.tokens and overview.vectors:
+        if probe.tokens and rough and overview.on_gpu:
+            scanned = overview.on_gpu.best_matches(probe.tokens.vectors, 0)
+            matches[:, : probe.first_keyword] = scanned[rows]
+        elif probe.tokens and overview.vectors:
             best_matches(probe.tokens, overview.vectors[rows], 0, rough, out=matches)
         matches[:, probe.first_keyword :] = self._keywords[rows]
         for column in np.flatnonzero(self.titled.any(axis=0)):

@@ -10,7 +10,8 @@ from numba.core.codegen import get_host_cpu_features
 
 from core.retrieval import maxsim as module
 from core.retrieval.maxsim import NO_MATCH, Groups, best_matches, maxsim
-from core.retrieval.quantising import lay_across, quantise
+from core.retrieval.quantising import quantise
+from core.retrieval.tokens import Tokens
 
 
 def unit(random, count, dim):
@@ -41,36 +42,37 @@ def test_the_blocked_int8_scan_agrees_with_a_float64_oracle(seed, sizes, tokens,
     query, groups = unit(random, tokens, dim), [unit(random, size, dim) for size in sizes]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(module, "BLOCK_VECTORS", block)
-        found = best_matches(lay_across(query), Groups.joined([grouped(groups)] * 2))
+        found = best_matches(Tokens(query), Groups.joined([grouped(groups)] * 2))
     np.testing.assert_allclose(found, oracle(query, groups * 2), atol=0.015)
 
 
 def test_the_largest_codes_do_not_overflow():
     flat = np.full((1, 128), 128**-0.5)
-    found = best_matches(lay_across(np.vstack([flat, -flat])), grouped([flat, -flat]))
+    found = best_matches(Tokens(np.vstack([flat, -flat])), grouped([flat, -flat]))
     np.testing.assert_allclose(found, [[1, -1], [-1, 1]], atol=1e-5)
 
 
 def test_signs_estimate_the_match():
     random = np.random.default_rng(0)
-    query, cosines = unit(random, 40, 128), np.array([0, 0.4, 0.8, 1])
-    groups = [cos * query + np.sqrt(1 - cos**2) * unit(random, 40, 128) for cos in cosines]
-    singles = grouped(list(np.concatenate(groups)[:, None]))
-    found = best_matches(lay_across(query), singles, rough=True).reshape(4, 40, 40)
-    np.testing.assert_allclose(found.diagonal(0, 1, 2).mean(axis=1), cosines, atol=0.08)
+    words, cosines = unit(random, 16, 128), np.array([0, 0.4, 0.8, 1])
+    groups = [cos * words + np.sqrt(1 - cos**2) * unit(random, 16, 128) for cos in cosines]
+    singles, echoed = grouped(list(np.concatenate(groups)[:, None])), np.tile(words, (3, 1))
+    found = best_matches(Tokens(echoed), singles, rough=True).reshape(4, 16, 3, 16)
+    expected = np.tile(cosines[:, None], 3)
+    np.testing.assert_allclose(found.diagonal(0, 1, 3).mean(axis=2), expected, atol=0.08)
 
 
 def test_groups_beyond_their_vectors_and_tokens_of_another_size_are_refused():
     with pytest.raises(ValueError, match="do not lie within"):
         Groups.of(quantise(np.ones((3, 32))), np.array([0, 4]))
     with pytest.raises(ValueError, match="Expected vectors of 128, got 32"):
-        best_matches(lay_across(np.ones((1, 128))), grouped([np.ones((3, 32))]))
+        best_matches(Tokens(np.ones((1, 128))), grouped([np.ones((3, 32))]))
 
 
 def check_with_these_instructions():
     random = np.random.default_rng(0)
     query, groups = unit(random, 21, 128), [unit(random, size, 128) for size in (0, 3, 17)]
-    found = best_matches(lay_across(query), grouped(groups))
+    found = best_matches(Tokens(query), grouped(groups))
     np.testing.assert_allclose(found, oracle(query, groups), atol=0.006)
     test_the_largest_codes_do_not_overflow()
     test_signs_estimate_the_match()

@@ -143,18 +143,20 @@ def test_plain_is_floating_point_maxsim_and_nothing_else(shelf):
 @pytest.mark.parametrize(
     "damage", [lambda _: b"", lambda whole: whole[:1000], lambda whole: b"?" * 9 + whole[9:]]
 )
-def test_a_cache_file_gives_the_same_result_whole_or_damaged(shelf, damage):
+@pytest.mark.parametrize("copied", [0, 1 << 30], ids=["mapped", "copied"])
+def test_a_cache_file_gives_the_same_result_whole_or_damaged(shelf, damage, copied, monkeypatch):
     volumes = shelf.volumes(["tools.pdf"])
+    expected = shelf.search("battery", SearchOptions(docs=("tools.pdf",)))
+    monkeypatch.setattr(cache, "COPIED_BYTES", copied)
 
     def search():
         return Searcher(shelf.shelf).search("battery", volumes, shelf.encoder(), SearchOptions())
 
-    from_file = search()
+    assert search() == expected
     (path,) = shelf.shelf.cache_folder(volumes[0]).iterdir()
     whole = path.read_bytes()
-    path.unlink()  # The library has it mapped.
     path.write_bytes(damage(whole))
-    assert search() == from_file
+    assert search() == expected
     assert path.read_bytes() == whole
 
 

@@ -1,0 +1,110 @@
+"""Rows on what a person waits for: starting, the first keyword hits, a search while indexing."""
+
+import shutil
+import statistics
+import time
+from collections.abc import Sequence
+from itertools import count
+
+from benchmarks.bench import Bench, Figure, duration, opened, within
+from benchmarks.copies import copies
+from benchmarks.processes import Server, seconds, serving, time_cmdr, wait_until
+
+RUNS = 5
+# Between one question and the next.
+PAUSE_SECONDS = 0.3
+SEARCHES = 16
+
+
+def start(bench: Bench) -> list[Figure]:
+    library, query = bench.library(), bench.questions()[0].query
+    time_cmdr(library, "search", query)  # Whatever is made once is made now.
+    figures = [
+        within("`cmdr --help`", time_cmdr(library, "--help", runs=RUNS), 0.5),
+        within("`cmdr list`", time_cmdr(library, "list", runs=RUNS), 0.5),
+    ]
+    launched = time.perf_counter()
+    with serving(library) as server:
+        server.get("/")
+        figures.append(within("the UI answering after launch", time.perf_counter() - launched, 5))
+        server.post("/api/search", query=query)
+        figures.append(
+            Figure("the first hits after launch", duration(time.perf_counter() - launched))
+        )
+        searches = [time_cmdr(library, "search", each.query) for each in bench.questions(RUNS)]
+    return [*figures, within("`cmdr search` while a server runs", statistics.median(searches), 1)]
+
+
+def keywords(bench: Bench) -> list[Figure]:
+    """From the first byte sent until a search that covers every page sent has hits."""
+    sizes, query = bench.sizes, bench.questions()[0].query
+    with opened(bench.library()) as source:
+        # Bytes after a PDF's end make it another file.
+        queue = {
+            copy.name: source.file(copy.original.key).read_bytes() + copy.name.encode()
+            for copy in copies(source, sizes.queued)
+        }
+    manual = {"manual.pdf": bench.excerpt(sizes.added).read_bytes()}
+    with bench.scratch() as library, serving(library) as server:
+        server.wait_for_models()
+        one = _until_hits(server, manual, query)
+    with bench.scratch() as library, serving(library) as server:
+        server.wait_for_models()
+        many = _until_hits(server, queue, query)
+        # Left alone, the queue would come to the longest last.
+        last = max(server.get("/api/documents").json()[::-1], key=lambda each: each["pages"])["doc"]
+        server.post("/api/search", query=query, docs=[last])
+        turn = seconds(lambda: wait_until(lambda: server.status(last) != "queued"))
+    return [
+        within(f"keyword hits after adding {sizes.added} pages to a server", one, 5),
+        within(f"keyword hits after queueing {sizes.queued:,} pages", many, 120),
+        Figure("until the manual being searched is the one being encoded", duration(turn)),
+    ]
+
+
+def _until_hits(server: Server, files: dict[str, bytes], query: str) -> float:
+    started = time.perf_counter()
+    for name, content in files.items():
+        server.upload(content, name)
+    wait_until(lambda: all(each["searchable"] for each in server.get("/api/documents").json()))
+    assert server.post("/api/search", query=query).json()["hits"]
+    return time.perf_counter() - started
+
+
+def busy(bench: Bench) -> list[Figure]:
+    """The same questions on the same documents, before an upload and from the moment after it."""
+    queries = [each.query for each in bench.questions(min(SEARCHES, bench.sizes.questions))]
+    manual, rounds = bench.excerpt(bench.sizes.added).read_bytes(), count(1)
+    with bench.scratch() as scratch:
+        shutil.copytree(bench.library(), scratch / "library")
+        with serving(scratch / "library") as server:
+            docs = [each["doc"] for each in server.get("/api/documents").json()]
+
+            def search() -> float:
+                # With more spaces each round, since a question's vectors are remembered.
+                return _median_search(server, [q + " " * next(rounds) for q in queries], docs)
+
+            _median_search(server, queries[:2], docs)
+            idle = search()
+            server.upload(manual, "manual.pdf")
+            reading = search()
+            encoding = search()
+            finished = server.status("manual.pdf") == "ready"
+    return [
+        Figure(
+            f"search while a document is being {stage}" + " (it finished early)" * finished,
+            f"{duration(taken)} ({taken / idle:.1f}×)",
+            f"idle: {duration(idle)}",
+            "≤ 2×",
+            taken <= 2 * idle,
+        )
+        for stage, taken in {"read, then encoded": reading, "encoded": encoding}.items()
+    ]
+
+
+def _median_search(server: Server, queries: Sequence[str], docs: Sequence[str]) -> float:
+    def search(query: str) -> float:
+        time.sleep(PAUSE_SECONDS)
+        return seconds(lambda: server.post("/api/search", query=query, docs=docs))
+
+    return statistics.median(map(search, queries))
