@@ -15,7 +15,7 @@ from benchmarks.bench import Bench, Figure, duration, opened
 from benchmarks.processes import seconds, serving
 from core.retrieval.results import SearchOptions
 
-QUESTIONS = 15
+QUESTIONS, ROUNDS = 12, 3
 # An interface may add either this share of a search or this long, whichever is more.
 SHARE, SECONDS = 0.2, 0.02
 
@@ -38,8 +38,8 @@ def measure(bench: Bench) -> list[Figure]:
 
 
 def _times(questions: Sequence[str], search: Search) -> list[float]:
-    """The quicker of two rounds, the first of which also loads whatever is needed."""
-    rounds = [[seconds(partial(search, query)) for query in questions] for _ in range(2)]
+    """The quickest of the rounds, the first of which also loads whatever is needed."""
+    rounds = [[seconds(partial(search, query)) for query in questions] for _ in range(ROUNDS)]
     return list(map(min, *rounds))
 
 

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from fastapi import APIRouter
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
-from pydantic_core import to_json
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, TypeAdapter
 from starlette.background import BackgroundTask
 
 from app.server.dependencies import ServedLibrary
@@ -25,6 +24,7 @@ from core.settings import MAX_HITS
 router = APIRouter(tags=["questions"], responses=refusals(404, 409))
 
 _JSON_LINES = "application/x-ndjson"
+_LINE = TypeAdapter(AnswerLine)
 
 
 # Unknown keys are refused: `doc` for `docs` would quietly search the whole library.
@@ -87,7 +87,7 @@ def ask_streaming(
     """
     answers = body.answers(library, endpoints)
     first = next(answers)  # A refused question gets a status code, not a broken stream.
-    lines = (to_json(line, ensure_ascii=True) + b"\n" for line in _lines(first, answers))
+    lines = (_LINE.dump_json(line, ensure_ascii=True) + b"\n" for line in _lines(first, answers))
     return StreamingResponse(lines, 200, None, _JSON_LINES, BackgroundTask(answers.close))
 
 
