@@ -160,6 +160,8 @@ class Library:
         settled, worked = self._jobs.wait(docs, on_progress)
         if worked:
             self._readers.rest()
+        # Caches are each machine's own, and one that feeds a cluster may never search.
+        if worked and not (self._jobs.cluster and self.settings.catalog):
             self._searching.write_caches({status.key for status in settled})
         return settled
 

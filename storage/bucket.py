@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from botocore.exceptions import BotoCoreError, ClientError
 from upath import UPath
@@ -48,9 +48,11 @@ class BucketFiles(Files):
 
     def found(self) -> None:
         """Mark the bucket as a new catalog's."""
+        self._connect()
         self.home.fs.pipe_file(self._marker.path, b"")
 
     def check(self) -> None:
+        self._connect()
         try:
             self._marker.stat()
         except FileNotFoundError:
@@ -76,7 +78,7 @@ class BucketFiles(Files):
         from storage.vectors import VectorTable  # LanceDB takes a second to import.
 
         # LanceDB has a client of its own, which finds the same keys but not always the endpoint.
-        server, options = self.home.fs.connect().meta, {}
+        server, options = self._connect().meta, {}
         if not server.endpoint_url.endswith(".amazonaws.com"):
             options = {
                 "aws_endpoint": server.endpoint_url,
@@ -103,6 +105,12 @@ class BucketFiles(Files):
 
     def distant_strays(self, needed: Collection[str]) -> set[Place]:
         return unneeded(self.home, ("vectors", "files", "incoming"), needed)
+
+    def _connect(self) -> Any:
+        try:
+            return self.home.fs.connect()
+        except ValueError:
+            raise StorageError("AWS_ENDPOINT_URL must look like https://HOST:PORT.") from None
 
     def _copy(self, key: str) -> Path:
         return self.cache(key, None) / "document.pdf"

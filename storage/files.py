@@ -143,7 +143,7 @@ def delete(path: Place) -> None:
 
 def content_hash(path: Place) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
 
 
 def flush(path: Place) -> None:

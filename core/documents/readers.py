@@ -31,9 +31,9 @@ SLOW_TASK = 6
 class Readers:
     """Thread-safe owner of the workers. A page that outlasts `page_seconds` is given up."""
 
-    def __init__(self, page_seconds: float = PAGE_SECONDS) -> None:
+    def __init__(self, page_seconds: float = PAGE_SECONDS, cores: int | None = None) -> None:
         self._seconds = page_seconds
-        self._bulk = Pool(min(os.cpu_count() or 1, MAX_BULK_WORKERS))
+        self._bulk = Pool(min(cores or os.cpu_count() or 1, MAX_BULK_WORKERS))
         self._viewer = Pool(VIEWER_WORKERS)
 
     def prepare(self, source: Path, target: Path, password: str | None = None) -> DocumentInfo:

@@ -30,6 +30,11 @@ class Unit:
     page: int
 
 
+def page_units(source: PageSource, numbers: range, window: int) -> Iterator[Unit]:
+    """Every visual encoder's `units`, for which no model need be loaded."""
+    return map(Unit, numbers)
+
+
 @dataclass(frozen=True)
 class EncodedWindow:
     """The patches of all a window's units, end to end, and how many each unit has."""

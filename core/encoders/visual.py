@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from core.encoders.backbone import Backbone, PageGrid
-from core.encoders.encoder import EncodedWindow, PageSource, Unit
+from core.encoders.encoder import EncodedWindow, PageSource, Unit, page_units
 from core.encoders.hardware import cpu_threads
 from core.encoders.threads import map_ahead
 from core.encoders.torch_models import enough_memory, is_out_of_memory, turn_on
@@ -36,7 +36,7 @@ class VisualEncoder:
         self._query_stream = torch.cuda.Stream(priority=-1) if self._cuda else None
 
     def units(self, source: PageSource, numbers: range, window: int) -> Iterator[Unit]:
-        return map(Unit, numbers)
+        return page_units(source, numbers, window)
 
     def encode_windows(
         self, windows: Iterable[Window[Unit]], source: PageSource

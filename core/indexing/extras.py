@@ -13,6 +13,6 @@ def needing(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise CmdrError(
-            f"This needs the package {error.name}: in cmdr's folder and environment, run "
-            f'`pip install ".[{extra}]"`.'
+            f"This needs the package {error.name}: install cmdr with its [{extra}] extra, as "
+            "docs/team.md shows."
         ) from error

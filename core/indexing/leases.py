@@ -22,6 +22,7 @@ from storage.states import Stage, State
 # Begins the id of a worker that has a cluster behind it, and so takes jobs from those that do not.
 BULK = "bulk-"
 
+_ANY_PENDING = select(Job.id).filter_by(state=State.PENDING).limit(1)
 _earlier = aliased(Job)
 _BLOCKED = select(_earlier.id).where(
     _earlier.document_id == Job.document_id,
@@ -90,14 +91,19 @@ def next_job(session: Session, worker: str, stages: Sequence[Stage]) -> Job | No
     return session.exec(_free(stages, _rivals(session, worker))).first()
 
 
-def claim(store: Store, worker: str, stages: Sequence[Stage]) -> Lease | None:
+def available(store: Store, worker: str, stages: Sequence[Stage]) -> bool:
+    """Asked several times a second, so an idle library answers from one index."""
     with store.read() as session:
-        if next_job(session, worker, stages) is None:
-            return None
+        return bool(session.scalar(_ANY_PENDING) and next_job(session, worker, stages))
+
+
+def claim(store: Store, worker: str, stages: Sequence[Stage]) -> Lease | None:
+    if not available(store, worker, stages):
+        return None
     with store.write() as session:
         beat(session, worker)
         job = next_job(session, worker, stages)
-        return job and _lease(store, session, worker, job)
+        return _lease(store, session, worker, job) if job else None
 
 
 def claim_pages(store: Store, worker: str, stage: Stage, pages: int) -> list[Lease]:

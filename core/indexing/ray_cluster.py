@@ -3,21 +3,25 @@
 import logging
 import os
 import pickle
+import shutil
 import socket
 from collections.abc import Generator, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from urllib.parse import urlsplit
+from uuid import uuid4
 
 import ray
 from ray.data import ActorPoolStrategy, DataContext
 
 from core.errors import CmdrError, UnavailableError
-from core.indexing.ray_worker import OrderWorker
+from core.indexing.ray_worker import Home, OrderWorker, on_node
 from core.indexing.rounds import EncodingOrder, Order, Outcome
 
 # Ray replaces a worker that dies, and gives its orders again; one that dies starting, this often.
 _FALSE_STARTS = 3
 _CONNECT_SECONDS = 10
+_CLEARING_SECONDS = 60
 
 
 class RayCluster:
@@ -25,6 +29,7 @@ class RayCluster:
 
     def __init__(self, address: str) -> None:
         os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+        os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # It warns of its own internals.
         try:
             if address != "auto":
                 _knock(address)
@@ -39,6 +44,7 @@ class RayCluster:
         context.enable_progress_bars = context.print_on_execution_start = False
         context.max_consecutive_actor_init_deaths = _FALSE_STARTS
         context.execution_options.preserve_order = True
+        self._home = Home(ray.get_runtime_context().get_node_id(), version("cmdr"), uuid4().hex)
 
     def work(self, orders: Sequence[Order]) -> Generator[Outcome, None, None]:
         if not orders:
@@ -53,6 +59,18 @@ class RayCluster:
             yield from [failure] * (len(orders) - given)
 
     def close(self) -> None:
+        """Delete the workers' copies of PDFs, which a killed one could not do itself, and leave."""
+        nodes = [node for node in ray.nodes() if node["Alive"]]
+        scratch = self._home.scratch
+
+        # Defined here, so that it travels whole and the nodes import nothing for it.
+        @ray.remote(num_cpus=0)
+        def clear() -> None:
+            folder = Path(ray.get_runtime_context().get_temp_dir(), scratch)
+            shutil.rmtree(folder, ignore_errors=True)
+
+        cleared = [clear.options(scheduling_strategy=on_node(n["NodeID"])).remote() for n in nodes]
+        ray.wait(cleared, num_returns=len(cleared), timeout=_CLEARING_SECONDS)
         ray.shutdown()
 
     def _dataset(self, orders: Sequence[Order]) -> ray.data.Dataset:
@@ -62,7 +80,7 @@ class RayCluster:
         rows = [{"order": pickle.dumps(order)} for order in orders]
         return ray.data.from_items(rows, override_num_blocks=len(rows)).map(
             OrderWorker,
-            fn_constructor_args=(ray.get_runtime_context().get_node_id(), version("cmdr"), device),
+            fn_constructor_args=(self._home, device),
             # It starts with whichever are free: others may be using the cluster too.
             compute=ActorPoolStrategy(min_size=1, max_size=workers, initial_size=workers),
             num_cpus=int(device == "CPU"),

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any, cast
 
 import ray
@@ -16,10 +16,30 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from core.documents.readers import Readers
 from core.encoders.document import encode_part
 from core.encoders.encoder import PageSource
+from core.encoders.hardware import cpu_threads
 from core.encoders.loading import load_encoder
 from core.errors import CmdrError
 from core.indexing.failures import cause_of
 from core.indexing.rounds import OcrOrder, Order, Outcome
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where orders come from.
+
+    Attributes:
+        node: the one that has their PDFs.
+        version: of its cmdr.
+        scratch: the folder for the workers' copies, within each node's temporary folder for Ray.
+    """
+
+    node: str
+    version: str
+    scratch: str
+
+
+def on_node(node: str) -> NodeAffinitySchedulingStrategy:
+    return NodeAffinitySchedulingStrategy(node, soft=False)
 
 
 @ray.remote(num_cpus=0)
@@ -28,16 +48,14 @@ def _read(path: Path) -> bytes:
 
 
 class OrderWorker:
-    def __init__(self, home_node: str, home_version: str, device: str) -> None:
-        """The orders, and their PDFs, come from `home_node`."""
+    def __init__(self, home: Home, device: str) -> None:
         if device == "CPU":
             os.environ["CMDR_THREADS"] = "1"  # The node's other cores have workers of their own.
-        self._home = NodeAffinitySchedulingStrategy(home_node, soft=False)
-        self._home_version = home_version
-        self._readers = Readers()
-        # Among Ray's own files, which is where a killed worker leaves it.
-        self._scratch = TemporaryDirectory(dir=ray.get_runtime_context().get_temp_dir())
-        self._copy = Path(self._scratch.name, "document.pdf")
+        self._home = home
+        self._readers = Readers(cores=cpu_threads())
+        folder = Path(ray.get_runtime_context().get_temp_dir(), home.scratch)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        self._copy = Path(mkdtemp(dir=folder), "document.pdf")
         self._held: Path | None = None
 
     def __call__(self, row: dict[str, bytes]) -> dict[str, bytes]:
@@ -49,9 +67,9 @@ class OrderWorker:
         return {"outcome": pickle.dumps(outcome)}
 
     def _work(self, order: Order) -> list[Any]:
-        if version("cmdr") != self._home_version:
+        if version("cmdr") != self._home.version:
             raise CmdrError(
-                f"A Ray worker has cmdr {version('cmdr')}, not {self._home_version}: install the "
+                f"A Ray worker has cmdr {version('cmdr')}, not {self._home.version}: install the "
                 "same on every node."
             )
         if order.pdf and order.pdf != self._held:
@@ -64,7 +82,8 @@ class OrderWorker:
     def _fetch(self, pdf: Path) -> None:
         """Only one is kept, since a document's orders come one after another."""
         self._held = None
-        self._copy.write_bytes(ray.get(_read.options(scheduling_strategy=self._home).remote(pdf)))
+        reading = _read.options(scheduling_strategy=on_node(self._home.node)).remote(pdf)
+        self._copy.write_bytes(ray.get(reading))
         self._held = pdf
 
 

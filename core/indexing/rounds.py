@@ -16,7 +16,7 @@ from typing import Any, Protocol
 
 from core.documents.readers import Readers
 from core.encoders.document import Part, divide, rest_of
-from core.encoders.encoder import PageSource, Unit
+from core.encoders.encoder import page_units
 from core.encoders.loading import load_encoder
 from core.encoders.recipe import Recipe
 from core.errors import CmdrError
@@ -25,8 +25,8 @@ from core.indexing.stages import Task
 from core.indexing.store import Store
 from storage.states import Stage
 
-# Each round starts its workers anew, and holds its orders in memory: about 15 KB a page of text.
-ROUND_PAGES = 50_000
+# Each round starts its workers anew, and holds its orders in memory: about 50 KB a page of text.
+ROUND_PAGES = 20_000
 # Some seconds of work on a CPU: long enough to dwarf its sending, short enough to share out evenly.
 ORDER_PAGES = {Stage.OCR: 8, Stage.ENCODE: 32}
 # While documents are still being read, a round waits this long for more of them.
@@ -70,20 +70,16 @@ class Rounds:
 
     def run(self) -> bool:
         """A round of OCR and then one of encoding. False if there was nothing to do."""
-        if not self._any_job(list(ORDER_PAGES)):
+        if not leases.available(self.store, self.worker, list(ORDER_PAGES)):
             return False
         deadline = time.monotonic() + _GATHER_SECONDS
-        while self._any_job([Stage.READ]) and time.monotonic() < deadline:
-            if self.stopping.wait(0.1):
-                return False
+        while leases.available(self.store, self.worker, [Stage.READ]):
+            if self.stopping.wait(0.1) or time.monotonic() > deadline:
+                break
         for stage in ORDER_PAGES:
             if not self.stopping.is_set():
                 self._run(leases.claim_pages(self.store, self.worker, stage, ROUND_PAGES))
         return True
-
-    def _any_job(self, stages: Sequence[Stage]) -> bool:
-        with self.store.read() as session:
-            return leases.next_job(session, self.worker, stages) is not None
 
     def _run(self, taken: Sequence[leases.Lease]) -> None:
         stopping, plans = self.stopping.is_set, []
@@ -108,16 +104,11 @@ def _orders(task: Task) -> list[Order]:
     size = ORDER_PAGES[task.lease.job.stage]
     if recipe := task.lease.recipe:
         visual = recipe.encoder == "visual"
-        pdf, units = (task.pdf(), _page_units) if visual else (None, load_encoder(recipe).units)
+        pdf, units = (task.pdf(), page_units) if visual else (None, load_encoder(recipe).units)
         parts = divide(rest_of(units, recipe, *task.resume_encoding()), size)
         return [EncodingOrder(pdf, recipe, part) for part in parts]
     pdf, numbers = task.pdf(), task.awaiting_ocr()
     return [OcrOrder(pdf, numbers[start : start + size]) for start in range(0, len(numbers), size)]
-
-
-def _page_units(source: PageSource, numbers: range, window: int) -> Iterator[Unit]:
-    """A visual encoder's, without loading one: this machine may have no GPU."""
-    return map(Unit, numbers)
 
 
 def _pages(outcomes: Iterator[Outcome]) -> Iterator[Any]:

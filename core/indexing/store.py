@@ -21,6 +21,7 @@ from storage.errors import StorageError
 from storage.files import Files, Place, delete, make_private
 from storage.sqlite import SqliteCatalog
 
+_CATALOG_FAILURES = (StorageError, exc.DBAPIError, exc.TimeoutError)
 # How the system, Windows, SQLite and LanceDB say it.
 _DISK_FULL = ("no space left", "not enough space", "disk is full", "quota exceeded", "shmsize")
 
@@ -72,7 +73,7 @@ class Store:
     def explaining(self) -> Iterator[None]:
         try:
             yield
-        except (StorageError, exc.DBAPIError, exc.TimeoutError, *self.files.failures) as error:
+        except _CATALOG_FAILURES + self.files.failures as error:
             root = error.orig if isinstance(error, exc.DBAPIError) else error
             cause, code = " ".join(str(root).split()), getattr(root, "sqlite_errorname", "")
             if any(words in f"{cause} {code}".lower() for words in _DISK_FULL):
@@ -126,17 +127,17 @@ class Store:
         if not (settings.catalog and settings.storage):
             raise CmdrError("A shared library needs both CMDR_CATALOG and CMDR_STORAGE: set both.")
         with needing("shared"):
-            from storage import bucket, postgres
+            from storage.bucket import BucketFiles, check_url
+            from storage.postgres import PostgresCatalog, describe, parse_url
 
-            database = postgres.parse_url(settings.catalog)
-            storage = bucket.check_url(settings.storage)
-            self.location = f"{postgres.describe(database)} and {storage}"
+            database, bucket = parse_url(settings.catalog), check_url(settings.storage)
+            self.location = f"{describe(database)} and {bucket}"
             self._advice = "check both URLs, their credentials and the network"
-            self.files.failures = bucket.BucketFiles.failures
-            self.catalog = postgres.PostgresCatalog(
-                database, lambda new: bucket.BucketFiles(settings.folder, storage, new).found()
+            self.files.failures = BucketFiles.failures
+            self.catalog = PostgresCatalog(
+                database, lambda new: BucketFiles(settings.folder, bucket, new).found()
             )
-            self.files = bucket.BucketFiles(settings.folder, storage, self.catalog.identity)
+            self.files = BucketFiles(settings.folder, bucket, self.catalog.identity)
 
     def _disowned(self) -> int:
         with self.snapshot() as connection:

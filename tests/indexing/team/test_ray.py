@@ -1,9 +1,10 @@
 """`--ray`, on a real cluster of two nodes."""
 
-from contextlib import suppress
+import os
+from dataclasses import replace
 from importlib.util import find_spec
+from pathlib import Path
 
-import psutil
 import pymupdf
 import pytest
 
@@ -13,6 +14,7 @@ from core.library import Choices
 from storage.states import Stage
 from tests.indexing.comparing import assert_same_vectors
 from tests.indexing.team import services
+from tests.indexing.team.doomed import FatalWindows
 
 
 @pytest.fixture(autouse=True)
@@ -26,40 +28,41 @@ def cluster():
         yield cluster
 
 
-def busy_workers():
-    """Among the processes that this one's cluster started."""
-    for process in psutil.Process().children(recursive=True):
-        with suppress(psutil.Error):
-            if "".join(process.cmdline()).startswith("ray::MapWorker(Map(OrderWorker)).submit"):
-                yield process
-
-
 def test_a_cluster_gives_a_local_runs_results_though_a_worker_is_killed(
-    cluster, cmdr, library, open_library, make_pdf, pump, tmp_path, monkeypatch, until
+    cluster, cmdr, library, open_library, make_pdf, pump, tmp_path, monkeypatch
 ):
     from core.indexing.ray_cluster import RayCluster
 
-    pages = (f"Calibrate spectrometer {n} against lamp {n * 7}. " * (n % 3 * 9) for n in range(16))
+    pages = (
+        f"Calibrate spectrometer {n} against lamp {n * 7}. " * ((n + 1) % 3 * 9) for n in range(16)
+    )
     with pymupdf.open(pump) as printed, pymupdf.open() as scan:
         page = scan.new_page(width=400, height=120)
         page.insert_image(page.rect, pixmap=printed[1].get_pixmap(dpi=120, clip=(0, 0, 400, 120)))
         scan.save(tmp_path / "scan.pdf")
     files = [make_pdf("lab.pdf", *pages), tmp_path / "scan.pdf"]
-    worked, killed = [], []
+    worked, due, killed = [], tmp_path / "due", tmp_path / "killed"
 
     def work_and_kill(self, orders, work=RayCluster.work):
+        """The last order kills its worker, once the first one's pages have been stored."""
+        if encoding := len(orders) > 1:
+            part = orders[-1].part
+            fatal = replace(part, windows=FatalWindows(part.windows, due, killed))
+            orders = [*orders[:-1], replace(orders[-1], part=fatal)]
         for outcome in work(self, orders):
             worked.extend(type(page).__name__ for page in outcome)
-            if len(orders) > 1 and not killed:
-                killed.append(until(lambda: next(busy_workers(), None)))
-                killed[0].kill()
             yield outcome
+            if encoding:
+                due.touch()
 
+    monkeypatch.setattr("core.indexing.stages.CHECKPOINT_PAGES", 1)
     monkeypatch.setattr(RayCluster, "work", work_and_kill)
     monkeypatch.setitem(rounds.ORDER_PAGES, Stage.ENCODE, 1)
     outcome = cmdr("add", *files, "--window", 4, "--stride", 2, "--ray", cluster.address)
     assert outcome.status == 0, outcome.err
-    assert (len(killed), worked) == (1, ["Page"] + ["PageVectors"] * 17)
+    assert outcome.out.count("ready") == 2
+    assert not list(Path(os.environ["RAY_TMPDIR"]).rglob("*.pdf"))
+    assert (killed.exists(), worked) == (True, ["Page"] + ["PageVectors"] * 17)
 
     local = open_library(tmp_path / "local")
     recipe = local.recipe(Choices(window=4, stride=2))

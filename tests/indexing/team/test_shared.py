@@ -221,3 +221,26 @@ def test_a_refusal_names_its_cause_and_no_secret(cmdr, shared, monkeypatch, capl
         outcome = cmdr("list")
         assert (outcome.status, cause in outcome.err) == (1, True), outcome.err
         assert "zyxq" not in outcome.out + outcome.err + caplog.text + repr(settings)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "cause"),
+    [
+        ("AWS_SECRET_ACCESS_KEY", "wrong-zyxq", "signature"),
+        ("AWS_ENDPOINT_URL", "http://127.0.0.1:{closed}", "Could not connect"),
+        ("AWS_ENDPOINT_URL", "127.0.0.1:{closed}", "must look like https"),
+    ],
+)
+def test_a_bucket_out_of_reach_leaves_the_database_blank(
+    machine, pump, monkeypatch, variable, value, cause
+):
+    from s3fs import S3FileSystem
+
+    with monkeypatch.context() as patch:
+        patch.setenv(variable, value.format(closed=services.free_ports(1)[0]))
+        patch.setattr(S3FileSystem, "cachable", False)
+        patch.setattr(S3FileSystem, "retries", 1)
+        with pytest.raises(CmdrError, match=cause) as refusal:
+            machine("a")
+    assert "zyxq" not in str(refusal.value)
+    assert machine("a").add(pump).status == "queued"
