@@ -10,6 +10,7 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, delete, or_, select, update
 from sqlmodel.sql.expression import SelectOfScalar
 
+from core.encoders.hardware import usable_gpu
 from core.encoders.recipe import Recipe
 from core.indexing import changes, generations, names
 from core.indexing.failures import cause_of
@@ -88,7 +89,14 @@ class Lease:
 
 def next_job(session: Session, worker: str, stages: Sequence[Stage]) -> Job | None:
     """The most urgent job that can start and that no rival holds. It may be this worker's own."""
-    return session.exec(_free(stages, _rivals(session, worker))).first()
+    rivals = _rivals(session, worker)
+    job = session.exec(_free(stages, rivals)).first()
+    if job and job.stage == Stage.ENCODE and not (worker.startswith(BULK) or usable_gpu()):
+        # Encoding would take half the cores from reading, which keywords are waiting for.
+        reading = session.exec(_free([Stage.READ], rivals)).first()
+        if reading and _wanted(session, reading) >= _wanted(session, job):
+            return None
+    return job
 
 
 def available(store: Store, worker: str, stages: Sequence[Stage]) -> bool:
@@ -126,6 +134,10 @@ def _rivals(session: Session, worker: str) -> set[str]:
 def _free(stages: Sequence[Stage], rivals: set[str]) -> SelectOfScalar[Job]:
     holder = col(Job.worker_id)
     return _RUNNABLE.where(col(Job.stage).in_(stages), or_(holder.is_(None), holder.not_in(rivals)))
+
+
+def _wanted(session: Session, job: Job) -> float:
+    return session.get_one(Document, job.document_id).wanted
 
 
 def _lease(store: Store, session: Session, worker: str, job: Job) -> Lease:

@@ -150,6 +150,20 @@ def test_only_a_text_encoder_waits_for_ocr(library, store, pump, kind, waits):
     assert (leases.claim(store, "w", [Stage.ENCODE]) is None) == waits
 
 
+def test_a_cpu_reads_before_it_encodes_all_but_a_document_asked_for_since(
+    library, store, pump, oven, monkeypatch
+):
+    monkeypatch.setattr(leases, "usable_gpu", lambda: None)
+    keys = [library.add(path).key for path in (pump, oven)]
+    for stage in (Stage.READ, Stage.OCR):
+        leases.claim(store, "w", [stage]).end(State.DONE)
+    for asked, encodes in [([], False), (keys, False), (keys[:1], True)]:
+        time.sleep(0.02)  # Windows's clock ticks that slowly.
+        with store.write() as session:
+            leases.hurry(session, asked)
+        assert leases.available(store, "w", [Stage.ENCODE]) == encodes
+
+
 def test_a_visual_encoder_is_given_the_pages_images(library, pump, tmp_path):
     import torch
 
