@@ -15,7 +15,9 @@ import psutil
 from app.server.announcement import announced
 from core.settings import Settings
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1
+# A server that uses less of a core than this, for this long, has nothing to do.
+QUIET_PERCENT, QUIET_SECONDS = 5, 0.5
 
 
 def start_cmdr(
@@ -91,6 +93,8 @@ class Server:
 
     def wait_for_models(self) -> None:
         wait_until(lambda: not self.get("/api/library").json()["loading"])
+        # Documents and libraries are loaded after them.
+        wait_until(lambda: self.process.cpu_percent(QUIET_SECONDS) < QUIET_PERCENT)
 
 
 @contextmanager

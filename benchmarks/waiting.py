@@ -3,12 +3,11 @@
 import shutil
 import statistics
 import time
-from collections.abc import Sequence
 from itertools import count
 
 from benchmarks.bench import Bench, Figure, duration, opened, within
 from benchmarks.copies import copies
-from benchmarks.processes import Server, seconds, serving, time_cmdr, wait_until
+from benchmarks.processes import POLL_SECONDS, Server, seconds, serving, time_cmdr, wait_until
 
 RUNS = 5
 # Between one question and the next.
@@ -66,29 +65,31 @@ def _until_hits(server: Server, files: dict[str, bytes], query: str) -> float:
     started = time.perf_counter()
     for name, content in files.items():
         server.upload(content, name)
-    wait_until(lambda: all(each["searchable"] for each in server.get("/api/documents").json()))
+    for name in files:
+        while not server.get(f"/api/documents/{name}").json()["searchable"]:
+            time.sleep(POLL_SECONDS)
     assert server.post("/api/search", query=query).json()["hits"]
     return time.perf_counter() - started
 
 
 def busy(bench: Bench) -> list[Figure]:
-    """The same questions on the same documents, before an upload and from the moment after it."""
+    """The same questions of the whole library, before an upload and from the moment after it."""
     queries = [each.query for each in bench.questions(min(SEARCHES, bench.sizes.questions))]
-    manual, rounds = bench.excerpt(bench.sizes.added).read_bytes(), count(1)
+    manual, spaces = bench.excerpt(bench.sizes.added).read_bytes(), count()
     with bench.scratch() as scratch:
         shutil.copytree(bench.library(), scratch / "library")
         with serving(scratch / "library") as server:
-            docs = [each["doc"] for each in server.get("/api/documents").json()]
 
-            def search() -> float:
-                # With more spaces each round, since a question's vectors are remembered.
-                return _median_search(server, [q + " " * next(rounds) for q in queries], docs)
+            def search(query: str) -> float:
+                time.sleep(PAUSE_SECONDS)
+                # A question's vectors are remembered, so no two are quite the same.
+                return seconds(lambda: server.post("/api/search", query=query + " " * next(spaces)))
 
-            _median_search(server, queries[:2], docs)
-            idle = search()
+            server.wait_for_models()
+            idle = statistics.median(map(search, queries))
             server.upload(manual, "manual.pdf")
-            reading = search()
-            encoding = search()
+            reading = statistics.median(map(search, queries))
+            encoding = statistics.median(map(search, queries))
             finished = server.status("manual.pdf") == "ready"
     return [
         Figure(
@@ -100,11 +101,3 @@ def busy(bench: Bench) -> list[Figure]:
         )
         for stage, taken in {"read, then encoded": reading, "encoded": encoding}.items()
     ]
-
-
-def _median_search(server: Server, queries: Sequence[str], docs: Sequence[str]) -> float:
-    def search(query: str) -> float:
-        time.sleep(PAUSE_SECONDS)
-        return seconds(lambda: server.post("/api/search", query=query, docs=docs))
-
-    return statistics.median(map(search, queries))

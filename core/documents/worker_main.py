@@ -1,6 +1,7 @@
 """A worker's loop. It ends when its input does, so it cannot outlive a parent that was killed."""
 
 import faulthandler
+import gc
 import os
 import pickle
 import signal
@@ -11,6 +12,8 @@ from core.errors import CmdrError
 
 # The parent enforces time limits. This margin only matters once the parent is gone.
 ORPHAN_MARGIN = 1.5
+# About a page's words and boxes. At Python's 700, looking for garbage takes 7% of the reading.
+YOUNG_OBJECTS = 20_000
 
 
 def perform(task: str, arguments: tuple[Any, ...]) -> Any:
@@ -33,6 +36,7 @@ def main() -> None:
     os.dup2(2, 1)  # Libraries print, and that must not reach the replies.
     requests = os.fdopen(0, "rb")
     result = perform("start", ())
+    gc.set_threshold(YOUNG_OBJECTS)
     while True:
         pickle.dump(result, replies)
         replies.flush()

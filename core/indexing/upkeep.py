@@ -3,8 +3,13 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+
+import numpy as np
 
 from core.encoders.loading import load_models, pace_notice, unused_gpu_notice
+from core.encoders.pooling import pool
 from core.encoders.recipe import Recipe
 from core.indexing.failures import cause_of
 from core.indexing.searching import Searching
@@ -50,10 +55,18 @@ class Upkeep:
                     load_models(recipe)
                     self.state, loaded = LibraryState(notices=_notices(recipe)), recipe
                 self._searching.load_new(self._stopping)
+                _import_for_encoding()
                 pause = _POLL_SECONDS
             except Exception as error:  # noqa: BLE001 - shown on the screen.
                 self.state = LibraryState(error=cause_of(error))
                 pause, loaded = _RETRY_SECONDS, None
+
+
+@cache
+def _import_for_encoding() -> None:
+    """These hold the interpreter for a second or two, which searches of a new file would feel."""
+    import_module("storage.vectors")
+    pool(np.eye(2, dtype=np.float32), 2)
 
 
 def _notices(recipe: Recipe) -> tuple[str, ...]:
