@@ -52,12 +52,13 @@ def test_a_new_document_answers_to_keywords_while_another_is_encoded(
     assert "keywords" in result.notices[0]
 
 
-def test_the_document_being_searched_goes_first(library, pump, oven, gate, until):
+@pytest.mark.parametrize("docs", [("oven.pdf",), ()], ids=["named", "with the best hit"])
+def test_the_document_being_searched_goes_first(library, pump, oven, gate, until, docs):
     library.add(pump)
     library.add(oven)
     library.start()
     until(lambda: gate.starts and library.document("oven.pdf").searchable)
-    library.search("lamp", SearchOptions(docs=("oven.pdf",)))
+    library.search("lamp", SearchOptions(docs=docs))
     gate.allow()
     library.wait()
     assert gate.starts == [("pump.pdf", 1), ("oven.pdf", 1), ("pump.pdf", 2)]
