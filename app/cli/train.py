@@ -57,6 +57,9 @@ def train(
     mean_pooling: Annotated[
         bool, Option("--mean-pooling", help="Score by mean vectors, in place of MaxSim.")
     ] = False,
+    strength: Annotated[
+        float, Option(metavar="X", help="Keep this share of the change to the weights.")
+    ] = Plan.strength,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**32)] = Plan.seed,
     micro_batch: Annotated[
         int | None, Option(metavar="N", min=1, help="Windows in memory at once. Changes no result.")
@@ -86,6 +89,7 @@ def train(
         in_chunk=in_chunk,
         in_document=in_document,
         mean_pooling=mean_pooling,
+        strength=strength,
         seed=seed,
     )
     from core.evaluation.workbench import Workbench

@@ -34,12 +34,13 @@ def add_lora(trainee: Trainee, plan: Plan) -> Any:
     return wrapper
 
 
-def save_adapter(wrapper: Any, recipe: Recipe, folder: Path) -> None:
+def save_adapter(wrapper: Any, recipe: Recipe, strength: float, folder: Path) -> None:
     """In PEFT's format, and beside it the checkpoint and windows that it was trained for."""
     settings = wrapper.peft_config["default"]
     settings.base_model_name_or_path, settings.inference_mode = recipe.checkpoint, True
     settings.save_pretrained(folder)
     weights = get_peft_model_state_dict(wrapper, save_embedding_layers=False)
+    weights |= {name: strength * weight for name, weight in weights.items() if "lora_B" in name}
     halved = {name: weight.to("cpu", torch.float16) for name, weight in weights.items()}
     save_file(halved, folder / "adapter_model.safetensors", {"format": "pt"})
     made_for = {"checkpoint": recipe.checkpoint, "window": recipe.window, "stride": recipe.stride}

@@ -16,6 +16,8 @@ class Plan:
         in_chunk: whether the other units of the positive's window are negatives.
         in_document: how many units of the document's other windows are.
         mean_pooling: score by mean vectors, in place of MaxSim.
+        strength: the share of what was learnt that the adapter keeps. A short run on few documents
+            forgets some of what the checkpoint knew, and a blend of the two gets that back.
     """
 
     epochs: int = 3
@@ -27,6 +29,7 @@ class Plan:
     in_chunk: bool = True
     in_document: int = 2
     mean_pooling: bool = False
+    strength: float = 1.0
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -34,5 +37,7 @@ class Plan:
             raise CmdrError(f"The learning rate must be between 0 and 1, not {self.learning_rate}.")
         if not 0 <= self.context_weight <= 1:
             raise CmdrError(f"The context weight must be from 0 to 1, not {self.context_weight}.")
+        if not 0 < self.strength <= 1:
+            raise CmdrError(f"The strength must be above 0 and at most 1, not {self.strength}.")
         if self.context_weight == 1 and not (self.in_chunk or self.in_document):
             raise CmdrError("These settings leave no negatives; turn one kind back on.")

@@ -1,5 +1,6 @@
 """What the trainer needs of a model, the same for words and for page images."""
 
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -9,6 +10,9 @@ import torch
 from core.encoders.encoder import PageSource, Unit
 from core.encoders.recipe import Recipe
 from core.training.examples import Document
+
+# torch keeps a CPU kernel for each of up to 1,024 shapes, and every batch brings new ones.
+CPU_KERNELS = 64
 
 
 class Trainee(Protocol):
@@ -34,6 +38,8 @@ class Trainee(Protocol):
 
 def load_trainee(recipe: Recipe, layers: int | None, features: Path) -> Trainee:
     """The recipe's model, with its top `layers` to be adapted. `features` is a folder."""
+    for cache in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(cache, str(CPU_KERNELS))
     if recipe.encoder == "visual":
         from core.encoders.loading import load_backbone
         from core.training.visual_trainee import VisualTrainee

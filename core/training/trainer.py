@@ -91,7 +91,7 @@ class Trainer:
                 saved = time.monotonic()
             yield loss
         if self._team.is_main_process:
-            save_adapter(self._wrapper, self._recipe, self._folder)
+            save_adapter(self._wrapper, self._recipe, self._plan.strength, self._folder)
             save_loss_plot(self.losses, self._folder / "loss.png")
 
     def _batch(self, step: int) -> Batch:

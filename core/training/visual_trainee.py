@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from core.encoders.backbone import Backbone, PageGrid
-from core.encoders.encoder import PageSource, Unit
+from core.encoders.encoder import PageSource, Unit, page_units
 from core.training.examples import Document
 from core.training.features import FeatureCache
 
@@ -28,7 +28,7 @@ class VisualTrainee:
         self._backbone = backbone
         self.model = backbone.model
         self.adapted = [*backbone.layers[-(layers or 0) :], backbone.projection]
-        # Its new name is missing from the older releases of transformers that cmdr runs on.
+        # By its old name, so that the GPU benchmark runs on whatever transformers a machine has.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             self.model.gradient_checkpointing_enable({"use_reentrant": False})
         # transformers would carry gradients down to the embeddings, which only reentrant needs.
@@ -36,7 +36,7 @@ class VisualTrainee:
         self._cache = FeatureCache(features, f"{revision} {self.model.dtype}")
 
     def units(self, source: PageSource, window: int) -> Iterator[Unit]:
-        return map(Unit, range(1, source.count + 1))
+        return page_units(source, range(1, source.count + 1), window)
 
     def embed_windows(self, windows: Sequence[tuple[Document, int]]) -> list[torch.Tensor]:
         chosen = [(document, document.windows[number]) for document, number in windows]

@@ -9,6 +9,7 @@ from core.encoders.document import encode_document
 from core.encoders.loading import load_encoder
 from core.encoders.recipe import resolve_recipe
 from core.encoders.visual import VisualEncoder
+from core.encoders.weights import lora_updates
 from core.encoders.windows import chunk
 from core.errors import CmdrError
 from core.evaluation.questions import Question
@@ -99,6 +100,20 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(tmp_path, team, monkeypat
     assert whole.read_bytes() == broken.read_bytes()
     with pytest.raises(CmdrError, match="other questions or settings"):
         start("broken", replace(QUICK, rank=4))
+
+
+def test_strength_scales_the_change_to_every_weight(tmp_path, team):
+    def changes(strength):
+        folder, plan = tmp_path / str(strength), replace(QUICK, strength=strength)
+        _, trainee = colours.learner(folder)
+        shapes = {name: tuple(weight.shape) for name, weight in trainee.model.named_parameters()}
+        examples = colours.examples(trainee, 4, range(2))
+        list(Trainer(trainee, examples, colours.recipe(4), plan, folder, team).run())
+        return np.concatenate([change.ravel() for _, change in lora_updates(folder, shapes)])
+
+    whole = changes(1)
+    assert whole.any()
+    np.testing.assert_allclose(changes(0.5), whole / 2, atol=1e-6)
 
 
 @pytest.mark.parametrize(
