@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import cycle
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,7 @@ from core.retrieval.shelf import Volume
 from core.settings import Settings
 from storage import pages as stored_pages
 from storage.keywords import keyword_index
-from storage.models import Document, Job, Outline, StoredPage
+from storage.models import Document, Job, Outline
 
 # The cosine between a vector and its copy lies between these.
 LIKENESS = 0.7, 0.97
@@ -108,15 +109,19 @@ def _enter(session: Session, copy: Copy) -> str:
     """Repeat the original's rows in the catalog, under a new key."""
     old = session.exec(select(Document).filter_by(key=copy.original.key)).one()
     key = hashlib.sha256(copy.name.encode()).hexdigest()
-    new = Document(**old.model_dump(exclude={"id"}) | {"key": key, "name": copy.name})
+    new = _again(old, key=key, name=copy.name)
     session.add(new)
     session.flush()
     session.add(Outline(document_id=new.id, entries=session.get_one(Outline, old.id).entries))
     for job in session.exec(select(Job).filter_by(document_id=old.id)).all():
-        session.add(Job(**job.model_dump(exclude={"id"}, warnings=False) | {"document_id": new.id}))
+        session.add(_again(job, document_id=new.id))
     rows, index = [], keyword_index(session)
     for page in stored_pages.get(session, old.id, range(1, old.pages + 1)):
-        moved = {"id": stored_pages.page_id(new.id, page.number), "document_id": new.id}
-        rows.append((StoredPage(**page.model_dump() | moved), index.get(page.id) or []))
+        moved = _again(page, id=stored_pages.page_id(new.id, page.number), document_id=new.id)
+        rows.append((moved, index.get(page.id) or []))
     stored_pages.put(session, rows)
     return key
+
+
+def _again(row: Any, **changes: object) -> Any:
+    return type(row)(**row.model_dump(exclude={"id"}, warnings=False) | changes)

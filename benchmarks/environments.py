@@ -28,7 +28,7 @@ def python_of(peer: str, work: Path) -> Path:
     if not stamp.exists() or stamp.read_text(encoding="utf-8") != requirements:
         print(f"Installing {requirements}", file=sys.stderr)
         venv.create(folder, clear=True, with_pip=True, symlinks=sys.platform != "win32")
-        install = [python, "-m", "pip", "install", "--quiet", "--no-compile"]
+        install = [str(python), "-m", "pip", "install", "--quiet", "--no-compile"]
         subprocess.run([*install, *requirements.split()], check=True)
         stamp.write_text(requirements, encoding="utf-8")
     return python

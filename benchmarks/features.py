@@ -20,16 +20,16 @@ SCAN_DPI = 150
 
 def by_library(bench: Bench) -> list[Figure]:
     folders = bench.library(), copied_library(bench, bench.sizes.library)
-    return _side_by_side({_pages(folder): _time_library(bench, folder) for folder in folders})
+    return _side_by_side([(_pages(folder), _time_library(bench, folder)) for folder in folders])
 
 
 def by_job(bench: Bench) -> list[Figure]:
     sizes = USUAL, min(10 * USUAL, bench.sizes.manual)
-    return _side_by_side({f"{size} pages or questions": _time_jobs(bench, size) for size in sizes})
+    return _side_by_side([(f"{n} pages or questions", _time_jobs(bench, n)) for n in sizes])
 
 
-def _side_by_side(times: dict[str, dict[str, float]]) -> list[Figure]:
-    (small, usual), (large, grown) = times.items()
+def _side_by_side(times: list[tuple[str, dict[str, float]]]) -> list[Figure]:
+    (small, usual), (large, grown) = times
     return [
         Figure(f"{what}, {small}", duration(usual[what]), f"{large}: {duration(grown[what])}")
         for what in usual
@@ -56,7 +56,9 @@ def _time_library(bench: Bench, folder: Path) -> dict[str, float]:
         for command in ("search", "ask"):
             times[f"`cmdr {command}`, with a server"] = time_cmdr(folder, command, query)
         times |= {what: timed(ask, questions)[0] for what, ask in _requests(server).items()}
-        answer = server.post("/api/ask", query=query).json()
+        asked = server.post("/api/ask", query=query).json()
+        result = server.post("/api/search", query=query).json()
+        answer = {"text": asked["answer"], "citations": asked["citations"], "result": result}
         times["HTTP export of an answer"] = seconds(
             lambda: server.post("/api/export/markdown", **answer)
         )
@@ -64,7 +66,7 @@ def _time_library(bench: Bench, folder: Path) -> dict[str, float]:
             server.upload(bench.excerpt(USUAL).read_bytes(), "passing.pdf")
             wait_until(lambda: server.status("passing.pdf") == "ready")
             times[f"{interface} remove"] = (
-                seconds(lambda: server.http.delete("/api/documents/passing.pdf").raise_for_status())
+                seconds(lambda: server.http.delete("/api/documents/passing.pdf"))
                 if interface == "HTTP"
                 else time_cmdr(folder, "remove", "passing.pdf")
             )

@@ -63,6 +63,11 @@ def resident_megabytes(process: psutil.Process) -> int:
     return total // 10**6
 
 
+def _stop_at_refusal(response: httpx.Response) -> None:
+    if response.is_error:
+        sys.exit(f"{response.request.url.path} was refused: {response.read().decode()}")
+
+
 class Server:
     """`cmdr serve` on a free port. Any refusal is an error."""
 
@@ -77,16 +82,17 @@ class Server:
             headers={"Authorization": f"Bearer {address.token}"},
             timeout=None,
             trust_env=False,
+            event_hooks={"response": [_stop_at_refusal]},
         )
 
     def get(self, route: str, **parameters: str | int) -> httpx.Response:
-        return self.http.get(route, params=parameters).raise_for_status()
+        return self.http.get(route, params=parameters)
 
     def post(self, route: str, **body: object) -> httpx.Response:
-        return self.http.post(route, json=body).raise_for_status()
+        return self.http.post(route, json=body)
 
     def upload(self, content: bytes, name: str) -> None:
-        self.http.post("/api/documents", params={"name": name}, content=content).raise_for_status()
+        self.http.post("/api/documents", params={"name": name}, content=content)
 
     def status(self, doc: str) -> str:
         return self.get(f"/api/documents/{doc}").json()["status"]

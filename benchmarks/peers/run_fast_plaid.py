@@ -7,7 +7,7 @@ import torch
 from fast_plaid.search import FastPlaid
 from shared import DEPTH, answer, read_pages, read_queries, timed
 
-# Its centroids are found on this many pages. On all, two cores take a quarter of an hour.
+# Its centroids are found on this many pages. Even so, building takes 20 minutes of CPU.
 SAMPLED_PAGES = 2500
 # Cells probed for a token, and pages scored in full. The last are its defaults.
 SETTINGS = (1, 64), (2, 256), (4, 1024), (8, 4096)

@@ -26,7 +26,7 @@ def build(vectors: Path, index: Path) -> None:
 
 
 def search(vectors: Path, queries: Path, index: Path) -> dict[str, Any]:
-    table = lancedb.connect(index).open_table("pages")
+    table: Any = lancedb.connect(index).open_table("pages")
     table.prewarm_index("v_idx")
 
     def at(probes: int, refined: int) -> Any:

@@ -1,5 +1,6 @@
 """A question's vectors in the form that the scan reads: side by side, one to a lane."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -62,7 +63,7 @@ class Tokens:
 
 
 def _panel(
-    planes: list[NDArray[np.integer]],
+    planes: Sequence[NDArray[np.integer]],
     starts: NDArray[np.number],
     factors: NDArray[np.floating],
     lanes: NDArray[np.int32],
