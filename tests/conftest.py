@@ -9,6 +9,9 @@ from dataclasses import dataclass
 
 import pytest
 
+# Tests run side by side, and torch's threads would spin on each other's cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 _SETTINGS = tuple(
     f"CMDR_{name}" for name in ("HOST", "PORT", "PASSWORD", "ENDPOINT", "CATALOG", "STORAGE")
 )

@@ -40,7 +40,8 @@ def evaluate(
             "-m",
             metavar="NAME",
             help="May be repeated: bm25, mean, alone, padded, joint, paper, no-context, context, "
-            "joint-context, pool-N, or all.  [default: bm25, alone, padded, context]",
+            "joint-no-context, joint-context, pool-N, or all.  "
+            "[default: bm25, alone, padded, context]",
         ),
     ] = None,
     preset: options.Preset = None,

@@ -12,7 +12,7 @@ LARGEST_PART = 2048
 
 
 def pool(
-    vectors: NDArray[np.float32], factor: float
+    vectors: NDArray[np.float32], factor: int
 ) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
     """Merge (patches, dim) unit vectors into about a `factor`-th as many, by Ward's method.
 
@@ -27,9 +27,7 @@ def pool(
 
     members = np.empty(0, np.int32)
     for part in np.array_split(vectors, math.ceil(len(vectors) / LARGEST_PART)):
-        clusters = fcluster(
-            ward(distances(part)), math.ceil(round(len(part) / factor, 6)), "maxclust"
-        )
+        clusters = fcluster(ward(distances(part)), math.ceil(len(part) / factor), "maxclust")
         members = np.concatenate([members, clusters + members.max(initial=-1)])
     sums = np.zeros((members.max() + 1, vectors.shape[1]), np.float32)
     np.add.at(sums, members, vectors)

@@ -84,6 +84,12 @@ _NAMED = (
     Method("joint", "joint windows (w=4, s=2), plain MaxSim", Scope.maxsim, PAPER_WINDOW),
     Method("paper", "joint windows, unpooled, plain MaxSim", Scope.maxsim, PAPER_WINDOW, pool=1),
     Method("no-context", "search --no-context", partial(Scope.search, context=False)),
+    Method(
+        "joint-no-context",
+        "search --no-context, on joint windows",
+        partial(Scope.search, context=False),
+        PAPER_WINDOW,
+    ),
     Method("context", "search, with context scoring", Scope.search),
     Method("joint-context", "search, on joint windows", Scope.search, PAPER_WINDOW),
 )

@@ -29,7 +29,7 @@ class _Part:
     windows: Sequence[tuple[Document, int]]
 
     def embed(self, trainee: Trainee) -> Embedded:
-        frozen = next(trainee.model.parameters())
+        frozen = next(trainee.adapted[0].parameters())
         # LoRA's weights are float32, but need not be multiplied more exactly than the model's.
         with torch.autocast(frozen.device.type, torch.bfloat16, frozen.dtype == torch.bfloat16):
             return (

@@ -63,7 +63,8 @@ class Sources:
         where = self._documents
         if isinstance(where, Library):
             return [each.doc for each in where.documents() if each.status == "ready"]
-        return sorted(path.name for path in where.iterdir() if path.suffix.lower() in SUFFIXES)
+        visible = where.glob("[!.]*")
+        return sorted(path.name for path in visible if path.suffix.lower() in SUFFIXES)
 
     def open(self, doc: str) -> Source:
         where = self._documents

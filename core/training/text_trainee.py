@@ -32,7 +32,7 @@ class TextTrainee:
         stack = next(m for m in self.model.model.modules() if isinstance(m, torch.nn.ModuleList))
         cut = max(0, len(stack) - (layers or len(stack)))
         self._lower, self._upper = stack[:cut], stack[cut:]
-        self.adapted = [*self._upper, self.model.linear]
+        self.adapted: list[torch.nn.Module] = [*self._upper, self.model.linear]
         self._cache = FeatureCache(features, f"{revision} {self.model.model.dtype} {cut}")
 
     def units(self, source: PageSource, window: int) -> Iterator[Passage]:

@@ -25,7 +25,7 @@ class Trainee(Protocol):
     """
 
     model: Any
-    adapted: Sequence[torch.nn.Module]
+    adapted: list[torch.nn.Module]
     micro_batch: int
 
     def units(self, source: PageSource, window: int) -> Iterator[Unit]: ...

@@ -67,6 +67,8 @@ class Trainer:
         done, size = len(self.losses), self.micro_batch * self._team.num_processes
         if done == len(self.steps):
             return 0
+        # The very first pass also sets the libraries up.
+        self._accumulate(make_batch(self.steps[-1][:1], self._plan, 0))
         trial = make_batch(self.steps[done][: 2 * size], self._plan, done)
         # The first time, the frozen features are worked out too.
         first, later = (self._timed(trial) / len(trial.windows) for _ in range(2))

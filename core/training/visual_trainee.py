@@ -27,7 +27,8 @@ class VisualTrainee:
     ) -> None:
         self._backbone = backbone
         self.model = backbone.model
-        self.adapted = [*backbone.layers[-(layers or 0) :], backbone.projection]
+        top = backbone.layers[-(layers or 0) :]
+        self.adapted: list[torch.nn.Module] = [*top, backbone.projection]
         # By its old name, so that the GPU benchmark runs on whatever transformers a machine has.
         with warnings.catch_warnings(action="ignore", category=FutureWarning):
             self.model.gradient_checkpointing_enable({"use_reentrant": False})
