@@ -20,10 +20,10 @@ NAMED_PAGE = 0.25
 TITLE = 0.7
 # Contents, index and margins name everything and say nothing.
 SIGNPOST = 0.8
-# Up to this many pages are all scored exactly: it takes less time than encoding the question.
-EXHAUSTIVE_PAGES = 20_000
-# Beyond that, a rough pass picks this many pages for each one wanted.
-SHORTLIST = 20
+# Up to this many pages are all scored exactly, in about 10 ms on two cores.
+EXHAUSTIVE_PAGES = 8000
+# Beyond that, a rough pass picks this many pages for each one wanted, or this share of them all.
+SHORTLIST, SHORTLIST_SHARE = 5, 0.01
 
 Rows = slice | NDArray[np.integer]
 
@@ -36,12 +36,13 @@ class Survey:
 
     def best(self, count: int, context: bool) -> tuple[NDArray[np.integer], NDArray[np.float32]]:
         """The rows of the best `count` pages, and their scores."""
-        overview = self.overview
-        large = len(overview.owners) > max(EXHAUSTIVE_PAGES, SHORTLIST * count)
+        pages = len(self.overview.owners)
+        shortlist = max(SHORTLIST * count, int(SHORTLIST_SHARE * pages))
+        large = pages > max(EXHAUSTIVE_PAGES, shortlist)
         scores = self.scores(context, rough=large)
-        rows = np.arange(len(scores))
+        rows = np.arange(pages)
         if large and self.probe.tokens:
-            rows = np.sort(highest(scores, SHORTLIST * count))
+            rows = np.sort(highest(scores, shortlist))
             scores = self._scores_of(rows, context)
         chosen = highest(scores, count)
         return rows[chosen], scores[chosen]

@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from core.encoders.pooling import pool
+from core.encoders.vectors import unit_length
 from core.retrieval.quantising import ZERO, padded, rounded
 from core.retrieval.simd import LANES
 
 # Without VNNI, x86 adds pairs of products in 16 bits, where 2 × 255 × 64 just fits.
 TOKEN_LIMIT = 64
-# For an estimate, similar tokens are pooled into this many: padding only echoes the real ones.
+# For an estimate, similar tokens are merged into this many: padding only echoes the real ones.
 ROUGH_TOKENS = 16
 CACHE_LINE = 64
 
@@ -50,9 +50,7 @@ class Tokens:
     @cached_property
     def rough(self) -> Panel:
         """To meet a page's signs."""
-        count, dim = self.vectors.shape
-        means, lanes = pool(self.vectors.astype(np.float32), max(count / ROUGH_TOKENS, 1))
-        whole = padded(means)
+        dim, (whole, lanes) = self.vectors.shape[1], _merged(padded(self.vectors))
         # Only the larger half of the dimensions vote: the signs of the rest are mostly noise.
         sizes = np.abs(whole)
         voting = sizes > np.median(sizes[:, :dim], axis=1, keepdims=True)
@@ -60,6 +58,20 @@ class Tokens:
         lead = np.sqrt(dim / (2 * np.pi)) * (sizes * voting).sum(axis=1)
         planes = [np.packbits(whole <= 0, axis=1), np.packbits(voting, axis=1)]
         return _panel(planes, voting.sum(axis=1) // -2, 1 / np.maximum(lead, 1), lanes)
+
+
+def _merged(tokens: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    """The means of up to `ROUGH_TOKENS` groups around unlike tokens, and each token's group.
+
+    Not `pool`, whose import takes longer than the search.
+    """
+    likeness, centres = np.einsum("id,jd->ij", tokens, tokens), [0]
+    while len(centres) < min(ROUGH_TOKENS, len(tokens)):
+        centres.append(int(likeness[centres].max(axis=0).argmin()))
+    groups = likeness[centres].argmax(axis=0).astype(np.int32)
+    sums = np.zeros((len(centres), tokens.shape[1]), np.float32)
+    np.add.at(sums, groups, tokens)
+    return unit_length(sums), groups
 
 
 def _panel(
