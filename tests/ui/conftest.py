@@ -11,17 +11,23 @@ from tests.ui.room import Room
 
 
 @pytest.fixture(scope="session")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
+def chromium():
+    found = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not found:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("The browser tests need Chromium on the PATH.")
+    return found
+
+
+@pytest.fixture(scope="module")
+def browser(chromium):
+    """Not for the session: Playwright's event loop would keep later tests from running theirs."""
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="session")
-def shared(browser, sample_folder, tmp_path_factory):
+def shared(chromium, sample_folder, tmp_path_factory):
     with serving(shutil.copytree(sample_folder, tmp_path_factory.mktemp("room") / "lib")) as served:
         yield served
 

@@ -85,6 +85,15 @@ class Room:
         expect(sheet).to_be_in_viewport()
         return sheet
 
+    def tip_over(self, target):
+        """The tooltip's text. Any panel's scrolling hides it until the pointer moves again."""
+        for _ in range(PATIENCE_MS // 100):
+            target.hover()
+            if shown := self.page.get_by_role("tooltip").all_inner_texts():
+                return shown[0]
+            self.page.wait_for_timeout(100)
+        return ""
+
     def heat(self, number):
         """Each word under the heatmap as drawn, with its greatest heat."""
         sheet = self.shows(number)

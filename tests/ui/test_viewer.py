@@ -31,8 +31,7 @@ def test_the_heatmap_follows_chips_and_controls(desk):
     page.locator(".shares").get_by_role("row", name="gland").hover()
     assert desk.heat(PAGE) == one
 
-    desk.word(PAGE, "Sleeve").hover()
-    expect(page.get_by_role("tooltip")).to_contain_text("sleeve")
+    assert "sleeve" in desk.tip_over(desk.word(PAGE, "Sleeve"))
     overlay = desk.shows(PAGE).locator(".heat")
     page.get_by_label("Opacity").fill("0.3")
     expect(overlay).to_have_css("opacity", "0.3")
@@ -55,8 +54,7 @@ def test_an_image_grid_is_drawn_and_explained_like_words(visit):
     sheet = room.open(q=EXAMPLES[0].question).shows(PAGE)
     first = sheet.locator(".heat rect").first.bounding_box()
     assert first["width"] == pytest.approx(sheet.bounding_box()["width"] / 4, abs=1)
-    room.frame.hover()
-    expect(room.page.get_by_role("tooltip")).to_have_text("tightening 75%")
+    assert room.tip_over(room.frame) == "tightening 75%"
     room.page.unroute_all(behavior="ignoreErrors")
 
 
