@@ -17,6 +17,8 @@ from core.retrieval.tokens import Tokens
 NO_MATCH = -1.0
 # Vectors scanned by one thread at a time: enough work to pay for handing it over.
 BLOCK_VECTORS = 131_072
+# About how many times as fast the signs are scanned.
+ROUGH_PACE = 6
 
 _PLACE = np.dtype([(name, np.intp) for name in ("codes", "scales", "signs", "count")])
 
@@ -69,7 +71,7 @@ def best_matches(
     """(groups, tokens) MaxSim before its sum, in 8 bits, and no lower than `floor`.
 
     Args:
-        rough: estimate it from the vectors' signs, in an eighth of the time.
+        rough: estimate it from the vectors' signs, several times as fast.
         out: (groups, at least tokens) to be filled from the left.
     """
     panel, places = tokens.rough if rough else tokens.exact, groups.places
@@ -82,7 +84,7 @@ def best_matches(
     def scan(block: slice) -> None:
         kernel(*vars(panel).values(), float(floor), places[block], best[block])
 
-    share_out(scan, places["count"], BLOCK_VECTORS)
+    share_out(scan, places["count"], BLOCK_VECTORS * (ROUGH_PACE if rough else 1))
     return best
 
 
