@@ -102,9 +102,8 @@ def train(
         stack.enter_context(explaining_files())
         library = stack.enter_context(open_library())
         current = library.recipe(Choices(encoder=encoder) if encoder else None)
-        recipe = Choices(window=window, stride=stride or max(1, window // 2), adapter="none").over(
-            current
-        )
+        stride = max(1, window // 2) if stride is None else stride
+        recipe = Choices(window=window, stride=stride, adapter="none").over(current)
         with joined_team() as team:
             claim_folder(out)
             work = work or Path(stack.enter_context(TemporaryDirectory(prefix="work-", dir=out)))

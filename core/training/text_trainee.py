@@ -47,17 +47,17 @@ class TextTrainee:
         return self._embed([self._inputs.query(text)[0] for text in texts], [0] * len(texts))
 
     def _embed(self, framed: Sequence[Framed], skipped: Sequence[int]) -> list[torch.Tensor]:
+        """An embedding for each of each sequence's `rows`, but for its first `skipped`."""
         if self._lower:
             known = self._cache.get(framed, lambda each: (each.ids, each.attended), self._frozen)
             below = pad_sequence(known, batch_first=True).to(self.model.model.device)
         with _standing_in(self._lower, lambda _: below):
             hidden = self._hidden(framed)
-        wanted = [
-            (own.rows[skip:], number)
-            for number, (own, skip) in enumerate(zip(framed, skipped, strict=True))
+        rows = [
+            torch.from_numpy(own + number * hidden.shape[1])
+            for number, sequence in enumerate(framed)
+            for own in sequence.rows[skipped[number] :]
         ]
-        width = hidden.shape[1]
-        rows = [torch.from_numpy(own + number * width) for units, number in wanted for own in units]
         vectors = self.model.project(hidden.flatten(0, 1)[torch.cat(rows)])
         return list(normalize(vectors).split([len(own) for own in rows]))
 
