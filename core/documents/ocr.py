@@ -1,21 +1,19 @@
-"""Reads the words in a picture with RapidOCR, whichever way up they are. Runs in a worker."""
+"""Reads the words in a picture, whichever way up they are. Runs in a worker."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from rapidocr import RapidOCR
 
 from core.documents.characters import CJK_OR_STRETCH
+from core.documents.ocr_networks import Pixels, Reading, find_lines, read_line
 from core.documents.page import Box
 from core.documents.runs import Run, Word, covered, split_at_gaps, tidy, upright
 
-Pixels = NDArray[np.uint8]
 Quad = NDArray[Any]
 """(4, 2) corners of a line, clockwise from the top left of its first letter."""
 
@@ -62,33 +60,6 @@ class Recognition:
     illegible: int
 
 
-@dataclass(frozen=True)
-class _Reading:
-    """`places` has the middle of each character, as a share of the line's length."""
-
-    text: str
-    confidence: float
-    places: Sequence[float]
-
-
-@cache
-def _engine() -> Any:
-    # One thread each, because pages are read in parallel. Batches only add padding on a CPU.
-    return RapidOCR(
-        params={
-            "Global.log_level": "critical",
-            "Global.use_preprocess_img": False,
-            "Global.use_vertical_padding": False,
-            "Global.return_word_box": True,
-            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
-            "EngineConfig.onnxruntime.inter_op_num_threads": 1,
-            "Det.limit_side_len": 32,
-            "Det.max_candidates": 4000,
-            "Rec.rec_batch_num": 1,
-        }
-    )
-
-
 def recognise(picture: Picture, known: Sequence[Box]) -> Recognition:
     """The lines in a picture, leaving out whatever lies in the `known` boxes of the page."""
     quads = [quad for quad in _detect(picture.pixels) if not _is_known(picture, quad, known, 0.7)]
@@ -102,7 +73,7 @@ def recognise(picture: Picture, known: Sequence[Box]) -> Recognition:
     return Recognition(_evenly_sized(runs), lost)
 
 
-def _legible(quad: Quad, line: _Reading) -> bool:
+def _legible(quad: Quad, line: Reading) -> bool:
     """Of a script that it lacks, the model reads a few look-alike letters, fairly confidently."""
     sparse = len(line.places) < _length(quad) / _height(quad) - 1
     return line.confidence >= (SPARSE_CONFIDENCE if sparse else MIN_CONFIDENCE)
@@ -148,12 +119,11 @@ def _detect_at(pixels: Pixels, scale: float) -> list[Quad]:
     # The network takes multiples of 32.
     size = [32 * max(1, round(side * scale / 32)) for side in (width, height)]
     reduced = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
-    boxes = getattr(_engine()(reduced, use_cls=False, use_rec=False), "boxes", None)
     back = np.array([width / size[0], height / size[1]], np.float32)
-    return [] if boxes is None else [np.array(box, np.float32) * back for box in boxes]
+    return [np.array(box, np.float32) * back for box in find_lines(reduced)]
 
 
-def _read_upright(pixels: Pixels, quads: Sequence[Quad]) -> list[tuple[Quad, _Reading]]:
+def _read_upright(pixels: Pixels, quads: Sequence[Quad]) -> list[tuple[Quad, Reading]]:
     """Each line with its corners in reading order.
 
     A box's shape tells across from down. Reading the longest few both ways tells the rest.
@@ -182,22 +152,16 @@ def _mostly_tall(quads: Sequence[Quad]) -> bool:
     return across < sum(_height(q) for q in quads if _height(q) > ELONGATED * _length(q))
 
 
-def _confidence(lines: Sequence[tuple[Quad, _Reading]]) -> float:
+def _confidence(lines: Sequence[tuple[Quad, Reading]]) -> float:
     return sum(line.confidence for _, line in lines) / len(lines)
 
 
-def _read(pixels: Pixels, quad: Quad) -> _Reading:
+def _read(pixels: Pixels, quad: Quad) -> Reading:
     length, height = _length(quad), _height(quad)
     straight = np.array([[0, 0], [length, 0], [length, height], [0, height]], np.float32)
     size = max(round(length), 1), max(round(height), 1)
     transform = cv2.getPerspectiveTransform(quad, straight)
-    crop = cv2.warpPerspective(pixels, transform, size, borderMode=cv2.BORDER_REPLICATE)
-    result = _engine().recognize_txt([crop])
-    text, steps = result.txts[0], result.word_results[0]
-    if not text.strip():
-        return _Reading("", 0.0, [])
-    places = [(step + 0.5) / steps.line_txt_len for word in steps.word_cols for step in word]
-    return _Reading(text, result.scores[0], places)
+    return read_line(cv2.warpPerspective(pixels, transform, size, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _skew(quads: Sequence[Quad]) -> float:
@@ -207,7 +171,7 @@ def _skew(quads: Sequence[Quad]) -> float:
 
 
 def _runs(
-    picture: Picture, quad: Quad, line: _Reading, skew: float, known: Sequence[Box]
+    picture: Picture, quad: Quad, line: Reading, skew: float, known: Sequence[Box]
 ) -> list[Run]:
     """Words keep their true boxes, while layout gets the page with its skew taken out."""
     turn = round(_angle(quad) / (math.pi / 2)) % 4

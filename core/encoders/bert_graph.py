@@ -15,9 +15,9 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
+from core.encoders.graphs import FUSED
 from core.encoders.weights import Dense, Weights
 
-FUSED = "com.microsoft"
 # Keeps a channel or token of zeros from being divided by.
 TINY = np.float32(1e-6)
 

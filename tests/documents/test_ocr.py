@@ -2,12 +2,17 @@
 
 import random
 import string
+from collections import Counter
+from functools import cache
 
+import numpy as np
+import onnx
 import pymupdf
 import pytest
 from PIL import Image
 
 from core.documents.mojibake import looks_garbled
+from core.encoders.graphs import FULL_RANGE, HALF_RANGE, weight_limit
 from tests.documents.making import (
     LEFT,
     LINES,
@@ -198,3 +203,28 @@ def test_odd_code_in_a_font_that_is_sound_on_the_next_page_needs_no_ocr():
     document = page.parent
     write(document.new_page(), fontname="cour")
     assert not needs_ocr(document[0])
+
+
+@pytest.mark.parametrize("limit", [FULL_RANGE, HALF_RANGE], ids=["8 bits", "float"])
+def test_small_figures_keep_every_digit(monkeypatch, limit):
+    from core.documents import ocr_networks
+
+    limit = min(limit, weight_limit())
+    monkeypatch.setattr(ocr_networks, "weight_limit", lambda: limit)
+    monkeypatch.setattr(ocr_networks, "_network", cache(ocr_networks._network.__wrapped__))
+    chance = random.Random(0)
+    for _ in range(40):
+        text = f"Sum {chance.random() * 9000:,.2f} nut {chance.randint(1, 99) * 100}"
+        page = write(new_page(120, 14), [text], x=3, y=10.5, fontsize=10)
+        line = ocr_networks.read_line(np.asarray(picture_of(page, dpi=120).convert("RGB")))
+        assert line.text.replace(" ", "") == text.replace(" ", "")
+        assert len(line.places) == len(text.replace(" ", ""))
+
+
+@pytest.mark.parametrize("task", ["det", "rec"])
+def test_the_networks_are_laid_out_as_the_rewriting_expects(task):
+    from core.documents import ocr_graph, ocr_networks
+
+    model = onnx.load_from_string(ocr_graph.in_8_bits(ocr_networks.model_file(task)))
+    kinds = Counter(node.op_type for node in model.graph.node)
+    assert kinds["DynamicQuantizeMatMul"] == 2 * kinds["Gelu"] + (task == "rec") > 20

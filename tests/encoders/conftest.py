@@ -65,9 +65,9 @@ def cuda():
 @pytest.fixture
 def graph_cache(tmp_path, monkeypatch):
     """Keeps the graphs of throwaway models out of the user's cache."""
-    from core.encoders import bert_runtime, loading
+    from core.encoders import graphs, loading
 
-    monkeypatch.setattr(bert_runtime, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setattr(graphs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     monkeypatch.setattr(loading, "_load", loading._load.__wrapped__)
     return tmp_path / "cache" / "graphs"
 

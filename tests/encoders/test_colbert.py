@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from core.encoders import bert_runtime, checkpoints
+from core.encoders import bert_runtime, checkpoints, graphs
 from core.encoders.colbert import load_colbert
 from core.encoders.document import encode_document
 
@@ -53,7 +53,7 @@ def test_a_question_equals_sentence_transformers(colbert, reference):
 def test_the_weights_for_cpus_that_saturate_are_accurate_too(
     folder, text_recipe, reference, make_source, graph_cache, monkeypatch
 ):
-    monkeypatch.setattr(bert_runtime, "weight_limit", lambda: bert_runtime.HALF_RANGE)
+    monkeypatch.setattr(bert_runtime, "weight_limit", lambda: graphs.HALF_RANGE)
     encoder = load_colbert(folder, None, "stock")
     (page,) = encode_document(encoder, replace(text_recipe, pool=1), make_source([PASSAGE]))
     assert cosines(page.vectors, reference[0]).mean() > 0.995
