@@ -62,7 +62,7 @@ class Library:
         """Until `close`, keep the encoder loaded and run jobs, interrupted ones included."""
         if self._upkeep is None:
             self._closing.enter_context(self._jobs.running())
-            self._upkeep = Upkeep(self._searching, self.recipe)
+            self._upkeep = Upkeep(self._searching, self.recipe, self._jobs.changed)
             self._closing.callback(self._upkeep.stop)
 
     def connect_ray(self, address: str) -> None:
@@ -128,6 +128,8 @@ class Library:
         recipe: Recipe | None = None,
     ) -> DocumentStatus:
         """Take a file in and queue it. With `replace`, it succeeds the document of its name."""
+        if self._upkeep:
+            self._readers.warm()
         key = take_in(
             self._store,
             self._readers,
@@ -138,6 +140,7 @@ class Library:
             recipe=recipe,
             ready_recipe=self._ready_recipe,
         )
+        self._jobs.wake()
         if replace:
             self._store.tidy_if_needed()
         return self.document(key)

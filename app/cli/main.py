@@ -1,5 +1,7 @@
 """The `cmdr` program. Each command imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -20,6 +22,9 @@ from app.cli.synth import synth
 from app.cli.terminal import say, warn
 from app.cli.train import train
 from core.errors import CmdrError
+
+# At Python's 700, looking for garbage takes a quarter of the time of imports.
+YOUNG_OBJECTS = 20_000
 
 
 def _examples(*lines: str) -> str:
@@ -127,6 +132,8 @@ _register(shortcut, "shortcut", "shortcut --library ~/manuals --to ~/bin")
 
 
 def main() -> None:
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)  # A last search for garbage would take up to a second.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

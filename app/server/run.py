@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 # How long an answer that is still streaming may hold up Ctrl+C.
 SHUTDOWN_SECONDS = 2
+# A search lets go of the interpreter hundreds of times. While another thread imports or reads a
+# document's structure, it waits this long each time to get it back; Python's default is 5 ms.
+TURN_SECONDS = 0.0005
 
 
 def serve(settings: Settings, open_browser: bool) -> None:
@@ -32,6 +35,7 @@ def serve(settings: Settings, open_browser: bool) -> None:
         if open_browser:
             webbrowser.open(running.url)
         return
+    sys.setswitchinterval(TURN_SECONDS)
     # Uvicorn raises a signal again once it has stopped. As an interrupt, it lets the library close.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), listen(settings) as listener, ExitStack() as stack:

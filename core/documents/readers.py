@@ -81,6 +81,10 @@ class Readers:
         """A PDF of the pages in `marks`, with a highlight annotation over their boxes."""
         return self._view("The pages", "highlight", path.absolute(), dict(marks))
 
+    def warm(self) -> None:
+        """Start the bulk workers side by side, since a document is on its way."""
+        self._bulk.fill()
+
     def rest(self) -> None:
         """Give back the memory of idle bulk workers. They start again when needed."""
         self._bulk.release()
@@ -98,7 +102,9 @@ class Readers:
     def _each(
         self, task: str, path: Path, numbers: Sequence[int], size: int, seconds: float, *extra: Any
     ) -> Iterator[tuple[int, Any]]:
-        """Each page's result or WorkerFailure, in order, with a batch ahead for each worker."""
+        """Each page's result or WorkerFailure, in order, with the workers kept busy meanwhile."""
+        # Storing text takes about as long as reading a batch. Slower tasks would hold up others.
+        depth = self._bulk.size * (2 if task == "read" else 1)
         ahead: deque[tuple[list[int], Future[Any]]] = deque()
 
         def start(batch: list[int]) -> tuple[list[int], Future[Any]]:
@@ -117,7 +123,7 @@ class Readers:
         try:
             for first in range(0, len(numbers), size):
                 ahead.append(start([int(number) for number in numbers[first : first + size]]))
-                while len(ahead) > self._bulk.size:
+                while len(ahead) > depth:
                     yield from finish()
             while ahead:
                 yield from finish()

@@ -56,11 +56,11 @@ class Run:
 
     @property
     def text(self) -> str:
-        return " ".join(word.text for word in self.words)
+        return " ".join([word.text for word in self.words])
 
     @property
     def length(self) -> int:
-        return sum(len(word.text) for word in self.words)
+        return sum([len(word.text) for word in self.words])
 
     @property
     def box(self) -> Box:

@@ -69,7 +69,8 @@ def read_layer(page: pymupdf.Page, rules: Sequence[Box]) -> TextLayer:
 
 
 def _main_span(line: Raw) -> Raw:
-    return max(line["spans"], key=lambda span: len(span["text"].strip()))
+    lengths = [len(span["text"].strip()) for span in line["spans"]]
+    return line["spans"][lengths.index(max(lengths))]
 
 
 def _is_garbled(page: pymupdf.Page, font: str, words: list[str]) -> bool:
@@ -119,13 +120,18 @@ def _lines(text: pymupdf.TextPage) -> Iterator[tuple[Raw, list[Any]]]:
         words, lines = list(group), blocks.get(block, ())
         if index >= len(lines) or not lines[index]["spans"]:
             continue
-        if any(not word[4].isascii() and RIGHT_TO_LEFT.search(word[4]) for word in words):
+        if _has_right_to_left([word[4] for word in words]):
             detailed = detailed or {b["number"]: b for b in text.extractRAWDICT()["blocks"]}
             words = _mend_ligatures(words, detailed[block]["lines"][index])
         for span in lines[index]["spans"][1:]:
             if span["flags"] & pymupdf.TEXT_FONT_SUPERSCRIPT:
                 words = [_lift(word, span) for word in words]
         yield lines[index], words
+
+
+def _has_right_to_left(words: list[str]) -> bool:
+    text = "".join(words)
+    return not text.isascii() and bool(RIGHT_TO_LEFT.search(text))
 
 
 def _lift(word: Any, superscript: Raw) -> Any:
@@ -182,7 +188,7 @@ def _runs(line: Raw, span: Raw, raw_words: list[Any], page: Size) -> Iterator[Ru
     styles = [s for s in line["spans"] if any(map(str.isalnum, s["text"]))] or [span]
     bold = all(s["flags"] & pymupdf.TEXT_FONT_BOLD or _BOLD.search(s["font"]) for s in styles)
     mono = all(s["flags"] & pymupdf.TEXT_FONT_MONOSPACED or _MONO.search(s["font"]) for s in styles)
-    if any(not word.text.isascii() and RIGHT_TO_LEFT.search(word.text) for word in words):
+    if _has_right_to_left([word.text for word in words]):
         words = sorted((replace(word, spaced=False) for word in words), key=lambda word: word.left)
     if words:
         run = Run(words, top, top + size, size, turn, bold, mono, span["font"])

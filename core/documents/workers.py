@@ -129,6 +129,12 @@ class Pool:
             self._check_open()
             return self._threads.submit(self._run, task, arguments, seconds)
 
+    def fill(self) -> None:
+        """Start every worker now, without waiting for any."""
+        with self._lock:
+            self._check_open()
+            self._idle += [Worker() for _ in range(self.size - len(self._idle) - len(self._busy))]
+
     def release(self) -> None:
         """Stop the idle workers, and so give back their memory."""
         with self._lock:

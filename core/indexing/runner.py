@@ -36,28 +36,38 @@ class Runner:
         error: why the catalog itself could not be written to, while that lasts.
     """
 
-    def __init__(self, store: Store, readers: Readers, cluster: Cluster | None = None) -> None:
+    def __init__(
+        self, store: Store, readers: Readers, cluster: Cluster | None, on_work: Callable[[], None]
+    ) -> None:
+        """`on_work` is called whenever a job has ended or given way."""
         self.error: str | None = None
-        self._store, self._readers = store, readers
+        self._store, self._readers, self._on_work = store, readers, on_work
         self._id = (leases.BULK if cluster else "") + uuid4().hex
         self._stopping = threading.Event()
         self._last_busy: float | None = None
-        steps: list[Callable[[], float]] = [self._beat, self._tidy]
+        steps: list[Callable[[], float]]
         if cluster:
             rounds = Rounds(cluster, store, readers, self._id, self._stopping)
-            steps += [partial(self._run_next, [Stage.READ]), partial(self._run_round, rounds)]
+            steps = [partial(self._run_next, [Stage.READ]), partial(self._run_round, rounds)]
         else:
-            steps += [partial(self._run_next, stages) for stages in _LANES]
+            steps = [partial(self._run_next, stages) for stages in _LANES]
+        self._bells = {step: threading.Event() for step in steps}
         self._threads = [
             threading.Thread(target=self._repeat, args=[step], name="cmdr-jobs", daemon=True)
-            for step in steps
+            for step in [self._beat, self._tidy, *steps]
         ]
         for thread in self._threads:
             thread.start()
 
+    def wake(self) -> None:
+        """Look for jobs now, and not at the next poll."""
+        for bell in self._bells.values():
+            bell.set()
+
     def stop(self) -> None:
         """Unfinished jobs go back to the queue."""
         self._stopping.set()
+        self.wake()
         deadline = time.monotonic() + _STOP_SECONDS
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
@@ -67,12 +77,14 @@ class Runner:
 
     def _repeat(self, step: Callable[[], float]) -> None:
         """`step` gives the seconds to wait before the next."""
-        pause = 0.0
-        while not self._stopping.wait(pause):
+        bell = self._bells.get(step)
+        while not self._stopping.is_set():
             try:
                 pause = step()
             except Exception as error:  # noqa: BLE001 - a dead thread would leave waiters waiting.
                 self.error, pause = cause_of(error), HEARTBEAT_SECONDS
+            if (bell or self._stopping).wait(pause) and bell:
+                bell.clear()
 
     def _beat(self) -> float:
         with self._store.write() as session:
@@ -106,5 +118,7 @@ class Runner:
 
     def _after_work(self) -> float:
         self._last_busy = time.monotonic()
+        self.wake()  # The other lane's job may have been waiting for this one.
+        self._on_work()
         self._store.tidy_if_needed()
         return 0

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from sqlmodel import Session, col, select
 
@@ -14,13 +14,14 @@ from core.indexing import generations, leases, names
 from core.indexing.processes import live_workers
 from core.indexing.shelf import CatalogShelf, volumes
 from core.indexing.store import Store
-from core.retrieval.judging import listed
-from core.retrieval.results import SearchOptions, SearchResult
-from core.retrieval.searcher import Searcher
+from core.retrieval.results import SearchOptions, SearchResult, listed
 from core.retrieval.shelf import Volume
 from core.settings import MAX_HITS, MAX_QUESTION_CHARS
 from storage.models import Document, Job
 from storage.states import State
+
+if TYPE_CHECKING:
+    from core.retrieval.searcher import Searcher
 
 _RESUME = "`cmdr retry` finishes what is not fully indexed."
 
@@ -40,12 +41,21 @@ def checked_question(query: str) -> str:
 
 class Searching:
     def __init__(self, store: Store, shelf: CatalogShelf) -> None:
-        self.searcher = Searcher(shelf)
-        self._store = store
+        self._store, self._shelf = store, shelf
+        self._searcher: Searcher | None = None
         self._used: set[str] = set()
         self._prepared: set[tuple[str, str | None]] = set()
         self._warm = False
         self._lock = threading.Lock()
+
+    @property
+    def searcher(self) -> "Searcher":
+        """Made when first needed: a command that does not search is spared the import of Numba."""
+        from core.retrieval.searcher import Searcher
+
+        with self._lock:
+            self._searcher = self._searcher or Searcher(self._shelf)
+            return self._searcher
 
     def search(self, query: str, options: SearchOptions) -> SearchResult:
         query = checked_question(query)

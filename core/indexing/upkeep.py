@@ -36,35 +36,42 @@ class LibraryState:
 class Upkeep:
     """Loads the encoder, then keeps memory in step with the library until `stop`."""
 
-    def __init__(self, searching: Searching, recipe: Callable[[], Recipe]) -> None:
+    def __init__(
+        self, searching: Searching, recipe: Callable[[], Recipe], changed: threading.Event
+    ) -> None:
         self.state = LibraryState(loading=True)
-        self._searching, self._recipe = searching, recipe
+        self._searching, self._recipe, self._changed = searching, recipe, changed
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="cmdr-upkeep", daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
         self._stopping.set()
+        self._changed.set()
         self._thread.join(_STOP_SECONDS)
 
     def _run(self) -> None:
-        pause, loaded = 0, None
-        while not self._stopping.wait(pause):
+        loaded = None
+        while not self._stopping.is_set():
             try:
                 if (recipe := self._recipe()) != loaded:
                     load_models(recipe)
                     self.state, loaded = LibraryState(notices=_notices(recipe)), recipe
                 self._searching.load_new(self._stopping)
-                _import_for_encoding()
-                pause = _POLL_SECONDS
+                _warm_up()
+                if self._changed.wait(_POLL_SECONDS):
+                    self._changed.clear()
             except Exception as error:  # noqa: BLE001 - shown on the screen.
-                self.state = LibraryState(error=cause_of(error))
-                pause, loaded = _RETRY_SECONDS, None
+                self.state, loaded = LibraryState(error=cause_of(error)), None
+                self._stopping.wait(_RETRY_SECONDS)
 
 
 @cache
-def _import_for_encoding() -> None:
+def _warm_up() -> None:
     """These hold the interpreter for a second or two, which searches of a new file would feel."""
+    from core.retrieval import context
+
+    context.compile_kernels()
     import_module("storage.vectors")
     pool(np.eye(2, dtype=np.float32), 2)
 

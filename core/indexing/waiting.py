@@ -22,9 +22,14 @@ OnProgress = Callable[[list[DocumentStatus]], None]
 
 
 class Jobs:
-    """With a `cluster`, a waiter has it do the work, whoever else is there."""
+    """With a `cluster`, a waiter has it do the work, whoever else is there.
+
+    Attributes:
+        changed: set whenever this process has worked on a job.
+    """
 
     def __init__(self, store: Store, readers: Readers) -> None:
+        self.changed = threading.Event()
         self.cluster: Cluster | None = None
         self._store, self._readers = store, readers
         self._runner: Runner | None = None
@@ -36,6 +41,11 @@ class Jobs:
         runner = self._runner
         return runner.error if runner else None
 
+    def wake(self) -> None:
+        """A job has been queued."""
+        if runner := self._runner:
+            runner.wake()
+
     def attended(self) -> bool:
         """Whether any process, this one included, is running the library's jobs."""
         with self._store.snapshot() as connection:
@@ -45,7 +55,9 @@ class Jobs:
     def running(self) -> Iterator[None]:
         """Jobs run in the background for as long as anyone is inside."""
         with self._lock:
-            self._runner = self._runner or Runner(self._store, self._readers, self.cluster)
+            self._runner = self._runner or Runner(
+                self._store, self._readers, self.cluster, self.changed.set
+            )
             self._users += 1
         try:
             yield

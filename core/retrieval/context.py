@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.encoders.threads import share_out
-from core.retrieval.structure.ties import Ties
+from core.retrieval.structure.ties import Bundle, Ties, weave
 
 NO_TIE = -1
 # Ties followed by one thread at a time: enough work to pay for handing it over.
@@ -52,6 +52,13 @@ def page_totals(
 
     share_out(add_up, np.diff(ties.borders), BLOCK_TIES)
     return totals
+
+
+def compile_kernels() -> None:
+    """Now, and not during the first search. It takes a second once, and is then kept."""
+    matches, (ties, _) = np.zeros((1, 1), np.float32), weave(1, [Bundle(0, 0, 1, "")])
+    page_totals(matches, matches, ties, matches[0])
+    lender_ranks(borrow(matches, matches, ties)[0], np.zeros((1, 1), np.int64))
 
 
 @numba.njit(nogil=True, cache=True)

@@ -1,14 +1,10 @@
 """Tells the reader when the hits are not to be trusted, and why."""
 
-from collections.abc import Sequence
-
 from core.retrieval.probe import Probe
 from core.retrieval.ranking import Candidate
 
 # Parts the best hits of questions that a document answers from those of questions on another.
 WEAK = 0.47
-# A notice names this many and counts the rest.
-NAMED = 3
 
 
 def is_weak(best: Candidate) -> bool:
@@ -26,9 +22,3 @@ def missing_words(probe: Probe) -> list[str]:
     present = {word for found in probe.keywords if found.pages for word in found.keyword.words}
     words = (probe.question.words[word] for word in sorted(absent - present))
     return [word.text for word in words if word.is_identifier]
-
-
-def listed(names: Sequence[str]) -> str:
-    """A few of the names, and a count of the rest."""
-    more = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
-    return ", ".join(names[:NAMED]) + more

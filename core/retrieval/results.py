@@ -1,5 +1,6 @@
 """What a search takes and gives. `dataclasses.asdict` of a result is its JSON."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.documents.page import Box
@@ -122,3 +123,9 @@ class Heatmap:
     page: int
     words: tuple[str, ...]
     patches: tuple[Patch, ...]
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """For a notice: a few of the names, and a count of the rest."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -10,13 +10,13 @@ from core.encoders.threads import right_of_way
 from core.retrieval.cache import VolumeCache
 from core.retrieval.explaining import explain
 from core.retrieval.heatmap import page_patches
-from core.retrieval.judging import WEAK, is_weak, listed, missing_words
+from core.retrieval.judging import WEAK, is_weak, missing_words
 from core.retrieval.matching import Matching
 from core.retrieval.plain import rank_plainly
 from core.retrieval.probe import make_probe
 from core.retrieval.question import Question, read_question
 from core.retrieval.ranking import rank
-from core.retrieval.results import Heatmap, SearchOptions, SearchResult
+from core.retrieval.results import Heatmap, SearchOptions, SearchResult, listed
 from core.retrieval.second_look import second_look
 from core.retrieval.shelf import Shelf, Volume
 from core.retrieval.survey import Survey

@@ -16,7 +16,7 @@ DEFINITION = 0.9
 # A term may be defined in a few places; the first ones count.
 PLACES = 2
 
-_ABBREVIATION = re.compile(r"(?<![^\W_])([A-Z][A-Za-z]?[A-Z][A-Z\d]{0,5})s?(?![^\W_])")
+_ABBREVIATION = re.compile(r"([A-Z](?<![^\W_].)[A-Za-z]?[A-Z][A-Z\d]{0,5})s?(?![^\W_])")
 _NAMED = re.compile(
     r"\((?:the |or |hereinafter |collectively,? )*[“\"]([A-Z][\w -]{2,30})[”\"]\)"
     r"|[“\"]([A-Z][\w -]{2,30})[”\"] (?:means|refers to)"
@@ -58,10 +58,13 @@ def definition_ties(
     segments: Sequence[Segment], definitions: Sequence[Definition]
 ) -> Iterator[Bundle]:
     """From every use of a term, or of the words that it abbreviates, to its definition."""
+    if not definitions:
+        return
     wanted = {word for d in definitions for word in _WORD.findall(f"{d.term} {d.meaning.lower()}")}
     holders = defaultdict(set)
     for index, text in _readable(segments):
-        words = {*_WORD.findall(text), *_WORD.findall(text.lower()), *_ABBREVIATION.findall(text)}
+        words = set(_WORD.findall(text))
+        words.update(" ".join(words).lower().split(), _ABBREVIATION.findall(text))
         for word in words & wanted:
             holders[word].add(index)
     for definition in definitions:

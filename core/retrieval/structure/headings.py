@@ -36,8 +36,9 @@ def find_headings(
     texts = [" ".join(page.text[line.start : line.end].split()) for line in lines]
     headings: list[Heading] = []
     taken: set[int] = set()
+    letters = list(map(_letters, texts)) if entries else []
     for entry in entries:
-        heading = _place(entry, lines, texts, taken)
+        heading = _place(entry, lines, texts, letters, taken)
         headings.append(heading)
         taken.update(range(heading.line, heading.line + heading.count))
     position = 0
@@ -56,11 +57,15 @@ def _letters(text: str) -> str:
 
 
 def _place(
-    entry: OutlineEntry, lines: Sequence[Line], texts: list[str], taken: set[int]
+    entry: OutlineEntry,
+    lines: Sequence[Line],
+    texts: list[str],
+    letters: list[str],
+    taken: set[int],
 ) -> Heading:
     """The lines that print an outline entry's title, else the spot that it points to."""
     wanted = _letters(_NUMBER.sub("", entry.title, count=1))
-    found, letters = [], list(map(_letters, texts))
+    found = []
     for first in range(len(lines) if wanted else 0):
         for count in range(1, MOST_LINES + 1):
             printed = "".join(letters[first : first + count])
@@ -87,6 +92,8 @@ def _stands_out(
     page: Page, lines: Sequence[Line], positions: range, title: str, layout: Layout
 ) -> bool:
     line = lines[positions[0]]
+    if not line.bold and line.size < layout.body_size * LARGER:
+        return False
     if (
         len(positions) > MOST_LINES
         or len(title.split()) > LONGEST_WORDS

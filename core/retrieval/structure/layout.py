@@ -63,9 +63,10 @@ class Layout:
     def is_contents(self, page: Page) -> bool:
         """Whether the page is part of a table of contents or an index."""
         texts = [page.text[line.start : line.end] for line in page.lines]
-        led = sum(self._names_a_page(_LEADER.search(text[-60:])) for text in texts)
+        ends = [text[-200:] for text in texts if text[-1:].isdigit()]
+        led = sum(self._names_a_page(_LEADER.search(end[-60:])) for end in ends)
         # Without leaders, only rising page numbers tell a contents page from a table.
-        numbers = [int(found[1]) for text in texts if (found := _LAST_CELL.search(text[-200:]))]
+        numbers = [int(found[1]) for end in ends if (found := _LAST_CELL.search(end))]
         rising = all(a <= b <= len(self.labels) for a, b in pairwise(numbers))
         entries = led + (len(numbers) if rising and len(set(numbers)) > 2 else 0)
         return entries >= max(ENTRIES, ENTRY_SHARE * len(texts))
@@ -98,11 +99,12 @@ def read_layout(pages: Iterable[Page]) -> Layout:
 
 def _signatures(page: Page, line: Line) -> list[Signature]:
     middle = (line.box[1] + line.box[3]) / 2
+    inner = MARGIN_DEPTH < middle < 1 - MARGIN_DEPTH
+    if inner and line is not page.lines[-1]:
+        return []
     words = page.text[line.start : line.end].split()
     offsets = [int(end) - page.number for end in words[:1] + words[-1:] if _FOLIO.fullmatch(end)]
-    if MARGIN_DEPTH < middle < 1 - MARGIN_DEPTH:
-        # Printed web pages put the page number wherever the text ends.
-        alone = line is page.lines[-1] and len(words) == 1
-        return [(offset, -1) for offset in offsets if alone]
+    if inner:  # Printed web pages put the page number wherever the text ends.
+        return [(offset, -1) for offset in offsets if len(words) == 1]
     height = round(middle * 100)
     return [(_DIGITS.sub("#", " ".join(words)), height), *((offset, height) for offset in offsets)]

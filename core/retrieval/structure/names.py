@@ -17,9 +17,9 @@ MOST_PAGES = 12
 _TOKEN = re.compile(r"[^\W\d]\w*(?:[-.]\w+)*")
 # A word set apart: alone on a line or in a first cell, quoted, bracketed or called like a function.
 _SET_APART = re.compile(
-    r"^([\w.-]+)(?:\t|$)|[\[‘'\"“`<]([\w.-]+)[]’'\"”`>=]|([\w.]+)\(", re.MULTILINE
+    r"^([\w.-]+)(?:\t|$)|[\[‘'\"“`<]([\w.-]+)[]’'\"”`>=]|(?<![\w.])([\w.]++)\(", re.MULTILINE
 )
-_CAPITALISED = re.compile(r"(?<=[a-z,] )[A-Z][\w-]+")
+_CAPITALISED = re.compile(r"[A-Z](?<=[a-z,] .)[\w-]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +47,7 @@ def find_names(segments: Sequence[Segment]) -> Names:
         for key in {token.lower() for token in tokens}:
             holders[key].append(index)
         short_heading = segment.kind == Kind.HEADING and len(tokens) <= 2
-        names = [
-            token for token in tokens if short_heading or IDENTIFIER.search(token) or "-" in token
-        ]
+        names = [token for token in tokens if short_heading or _is_coined(token)]
         names += ["".join(found) for found in _SET_APART.findall(segment.text)]
         for name in names + _CAPITALISED.findall(segment.text):
             marked.setdefault(name.lower(), name)
@@ -65,3 +63,8 @@ def find_names(segments: Sequence[Segment]) -> Names:
         names=np.repeat(np.arange(len(kept), dtype=np.int32), [len(holders[key]) for key in kept]),
         segments=np.array([index for key in kept for index in holders[key]], np.int32),
     )
+
+
+def _is_coined(token: str) -> bool:
+    plain = token.isalpha() and token.islower()  # Most are, and this is far quicker to ask.
+    return not plain and bool("-" in token or IDENTIFIER.search(token))
