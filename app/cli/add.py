@@ -11,8 +11,9 @@ from typer import Argument, Exit, Option, prompt
 
 from app.cli import options
 from app.cli.access import open_library
+from app.cli.bars import activity
 from app.cli.folders import Changes, Given, gather
-from app.cli.progress import activity, finish, warn_of_pace
+from app.cli.progress import finish, warn_of_pace
 from app.cli.terminal import counted, one_line, say, warn
 from core.errors import CmdrError, PasswordError
 

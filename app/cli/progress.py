@@ -1,11 +1,9 @@
 """Waiting for documents to be indexed, and saying how it went."""
 
-import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from app.cli.bars import duration, progress_bar
 from app.cli.terminal import counted, one_line, say, warn
 
 if TYPE_CHECKING:
@@ -13,21 +11,6 @@ if TYPE_CHECKING:
 
 # More unreadable pages than this are counted, not listed.
 _LISTED_PROBLEMS = 5
-
-
-def activity(text: str) -> AbstractContextManager[object]:
-    """A line that shows in a terminal for as long as something lasts."""
-    if not sys.stderr.isatty():
-        return nullcontext()
-    from rich.console import Console
-    from rich.live import Live
-    from rich.text import Text
-
-    # A model's download draws a bar of its own meanwhile.
-    console = Console(stderr=True)
-    return Live(
-        Text(text), console=console, auto_refresh=False, transient=True, redirect_stderr=False
-    )
 
 
 def warn_of_pace(library: "Library", documents: Sequence["DocumentStatus"]) -> None:
@@ -41,19 +24,11 @@ def warn_of_pace(library: "Library", documents: Sequence["DocumentStatus"]) -> N
 
 def wait_with_bar(library: "Library", docs: Sequence[str] = ()) -> list["DocumentStatus"]:
     """`Library.wait`, with a progress bar on standard error if that is a terminal."""
-    if not sys.stderr.isatty():
-        return library.wait(docs)
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
-
-    columns = BarColumn(), TaskProgressColumn(), TextColumn("{task.description}", markup=False)
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=1)
+    with progress_bar() as bar:
 
         def show(documents: list["DocumentStatus"]) -> None:
             done = sum(each.pages * each.progress for each in documents)
-            pages = sum(each.pages for each in documents)
-            bar.update(task, completed=done, total=pages, description=_stage(documents))
+            bar(done, sum(each.pages for each in documents), _stage(documents))
 
         return library.wait(docs, show)
 
@@ -84,6 +59,6 @@ def _stage(documents: Sequence["DocumentStatus"]) -> str:
     busy = next((each for each in documents if each.status in ("reading", "indexing")), None)
     if busy is None:
         return "waiting"
-    left = "" if busy.seconds_left is None else f", {timedelta(seconds=busy.seconds_left)} left"
+    left = "" if busy.seconds_left is None else f", {duration(busy.seconds_left)} left"
     queued = sum(not each.settled for each in documents) - 1
     return f"{busy.status} {one_line(busy.doc)}{left}" + (f" ({queued} more)" if queued else "")

@@ -11,8 +11,9 @@ from typer import Argument, Option
 
 from app.cli import options
 from app.cli.access import open_library
+from app.cli.bars import duration
 from app.cli.question_sets import DocsFolder, explaining_files, index_scratch, read_set
-from app.cli.stepping import duration, with_progress
+from app.cli.stepping import with_progress
 from app.cli.terminal import counted, say, say_table, warn
 from core.training.plan import Plan
 

@@ -39,6 +39,8 @@ CONTEXT_SHARE = 1 / 14
 LENDERS = 2
 
 Message = dict[str, Any]
+Part = str | bytes
+"""Text, or a JPEG."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,17 +92,22 @@ def build_prompt(
     sources = tuple(_gather(library, hits, room, endpoint.vision))
     if not sources:
         raise CmdrError("No page that was found has text that fits the endpoint's token budget.")
-    parts: list[Message] = []
-    for source in sources:
-        parts.append({"type": "text", "text": source.as_json()})
-        if source.image:
-            url = "data:image/jpeg;base64," + base64.b64encode(source.image).decode()
-            parts.append({"type": "image_url", "image_url": {"url": url}})
-    parts.append({"type": "text", "text": question})
-    # Servers for text models may not take a list of parts.
-    content = parts if endpoint.vision else "\n".join(part["text"] for part in parts)
+    shown = [part for source in sources for part in (source.as_json(), source.image) if part]
     system = {"role": "system", "content": INSTRUCTIONS}
-    return Prompt((system, *earlier, {"role": "user", "content": content}), sources)
+    return Prompt((system, *earlier, user_message([*shown, question], endpoint)), sources)
+
+
+def user_message(parts: Sequence[Part], endpoint: Endpoint) -> Message:
+    if not endpoint.vision:  # Servers for text models may not take a list of parts.
+        return {"role": "user", "content": "\n".join(p for p in parts if isinstance(p, str))}
+    return {"role": "user", "content": list(map(_typed, parts))}
+
+
+def _typed(part: Part) -> dict[str, Any]:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    url = "data:image/jpeg;base64," + base64.b64encode(part).decode()
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def count_tokens(text: str) -> int:

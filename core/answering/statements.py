@@ -8,6 +8,7 @@ from itertools import pairwise
 from core.answering.answer import Citation
 from core.documents.page import Box, Line, Page
 from core.retrieval.results import Passage
+from core.retrieval.structure.prose import opens_item, sentence_starts
 from core.retrieval.terms import FUNCTION_WORDS, index_terms
 
 # Text without punctuation is cut at a line end once it is this long.
@@ -17,16 +18,7 @@ RAGGED_EDGE = 0.2
 # A line this wide, as a share of the page, is running text rather than a label.
 PROSE_WIDTH = 0.5
 
-# A full stop ends a sentence unless it follows an initial, an abbreviation or a list's number.
-_SENTENCE_END = re.compile(
-    r"""(?<!\b[A-Zpv])(?<!\b[A-Za-z]\.[a-z])(?<!\b(?:No|pp|Mr|Ms|Dr|vs|cf|al|Co|St))
-        (?<!\b(?:Fig|Inc|Mrs|Sec|Vol|Ltd))(?<!^\d)(?<!^\d\d)(?<!\.\.)(?<!\.\ )
-        (?<!^Table\ \d)(?<!^Figure\ \d)
-        (?:[.!?][)”’"']*(?=\s+[^\sa-z.]))|[。！？]""",
-    re.VERBOSE,
-)
 _FINISHED = re.compile(r"[.!?。！？][)”’\"']*$")
-_BULLET = re.compile(r"[•◦▪■●‣∗–*-]\s|\(?(?:\d{1,2}|[a-z])[.)]\s")
 _FUNCTION_TERMS = frozenset(index_terms(" ".join(FUNCTION_WORDS)))
 
 
@@ -57,7 +49,7 @@ class Statement:
 
     @property
     def is_item(self) -> bool:
-        return bool(_BULLET.match(self.page.text, self.opening.start))
+        return opens_item(self.page.text, self.opening.start)
 
     @property
     def is_finished(self) -> bool:
@@ -139,7 +131,7 @@ def _wraps(page: Page, opening: Line, above: Line, below: Line, edge: float) -> 
     ending, start = page.text[above.end - 1], page.text[below.start]
     if above.end == below.start and start.islower():
         return True  # The line's end broke a word.
-    opens = _is_row(page, below) or _BULLET.match(page.text, below.start)
+    opens = _is_row(page, below) or opens_item(page.text, below.start)
     if opens or above.bold != below.bold or (above.mono and (below.mono or start.isupper())):
         return False
     left, _, right, _ = above.box
@@ -159,9 +151,8 @@ def _sentences(text: str, lines: Sequence[Line]) -> Iterator[tuple[int, int]]:
     first, last = lines[0].start, lines[-1].end
     # A row is kept whole up to its last cell.
     body = max(first, text.rfind("\t", first, last))
-    ends = [body + end.end() for end in _SENTENCE_END.finditer(text[body:last])]
-    for start, end in pairwise([first, *ends, last]):
-        start = end - len(text[start:end].lstrip())
+    for start, end in pairwise([first, *sentence_starts(text, body, last), last]):
+        end = start + len(text[start:end].rstrip())
         while end - start > LONGEST_STATEMENT:
             limit = start + LONGEST_STATEMENT
             gaps = (text.rfind(gap, start + LONGEST_STATEMENT // 2, limit) for gap in ";,\n ")

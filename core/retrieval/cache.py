@@ -18,7 +18,7 @@ from core.retrieval.shelf import Shelf, Volume
 from core.retrieval.structure.reading import Structure, read_structure
 
 # Raise this when a structure rule or the layout of `Loaded` changes: old files are then rebuilt.
-VERSION = 11
+VERSION = 12
 # About 13,000 pages. Further files are mapped, so that only their parts in use take up memory.
 # Not all are, as a mapped file keeps its room on the disk, and on Windows cannot be deleted.
 COPIED_BYTES = 512 << 20

@@ -84,6 +84,11 @@ def lender_ranks(gains: NDArray[np.float32], lenders: NDArray[np.integer]) -> ND
     return ranks
 
 
+@numba.njit(inline="always")
+def _gain(weight: np.float32, lent: np.float32, own: np.float32) -> np.float32:
+    return weight * (lent - own)
+
+
 @numba.njit(nogil=True, cache=True)
 def _borrow(
     own: NDArray[np.float32],
@@ -99,7 +104,8 @@ def _borrow(
             lender, weight = np.uintp(lenders[tie]), weights[tie]
             # Without a branch, so that it runs on all tokens at once.
             for token in range(own.shape[1]):
-                gain, best = weight * (matches[lender, token] - own[row, token]), gains[row, token]
+                gain = _gain(weight, matches[lender, token], own[row, token])
+                best = gains[row, token]
                 sources[row, token] += np.int32(gain > best) * np.int32(tie - sources[row, token])
                 gains[row, token] = max(best, gain)
 
@@ -120,7 +126,7 @@ def _add_up(
         for tie in range(borders[row], borders[row + 1]):
             lender, discount = np.uintp(lenders[tie]), discounts[tie]
             for token in range(len(gains)):
-                gain = discount * (matches[lender, token] - own[row, token])
+                gain = _gain(discount, matches[lender, token], own[row, token])
                 gains[token] = max(gains[token], gain)
         total = np.float32(0)
         for token in range(len(gains)):

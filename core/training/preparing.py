@@ -15,7 +15,7 @@ from core.library import Library
 from core.training.examples import Document, Example
 from core.training.pinning import pin
 from core.training.plan import Plan
-from core.training.sources import Source, open_sources
+from core.training.sources import PdfSource, open_sources
 from core.training.trainee import Trainee, load_trainee
 from core.training.trainer import STATE_FILE, Trainer
 
@@ -48,7 +48,10 @@ def prepare(
 
 
 def _examples(
-    questions: Sequence[Question], sources: Mapping[str, Source], trainee: Trainee, recipe: Recipe
+    questions: Sequence[Question],
+    sources: Mapping[str, PdfSource],
+    trainee: Trainee,
+    recipe: Recipe,
 ) -> list[Example]:
     """Copies of a file are one document, or each would be a wrong answer for the other."""
     asked = defaultdict(list)

@@ -1,6 +1,5 @@
-"""Documents to learn from, out of the library or a folder. Neither needs to be encoded first."""
+"""Documents to learn from, out of the library, or out of a folder without being indexed."""
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -14,13 +13,14 @@ from core.documents.page import OutlineEntry, Page
 from core.documents.readers import Readers
 from core.errors import CmdrError
 from core.library import Library
+from storage.files import content_hash
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class PdfSource:
     """A `PageSource` over a plain PDF. `key` names its content."""
 
     key: str
@@ -44,7 +44,7 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False)
-class _StoredSource(Source):
+class _StoredPdfSource(PdfSource):
     """The library has read its pages already."""
 
     library: Library
@@ -53,7 +53,7 @@ class _StoredSource(Source):
         return self.library.shelf.pages(self.library.volumes([self.key])[0], numbers)
 
 
-class Sources:
+class PdfSources:
     """Opens documents by the names that questions give them."""
 
     def __init__(self, documents: Library | Path, readers: Readers, scratch: Path) -> None:
@@ -66,32 +66,31 @@ class Sources:
         visible = where.glob("[!.]*")
         return sorted(path.name for path in visible if path.suffix.lower() in SUFFIXES)
 
-    def open(self, doc: str) -> Source:
+    def open(self, doc: str) -> PdfSource:
         where = self._documents
         return self._stored(where, doc) if isinstance(where, Library) else self._file(where, doc)
 
-    def _stored(self, library: Library, doc: str) -> Source:
+    def _stored(self, library: Library, doc: str) -> PdfSource:
         if (status := library.document(doc)).status != "ready":
             raise CmdrError(f"{status.doc} is not fully indexed: `cmdr retry` finishes it.")
         outline = library.shelf.outline(library.volumes([doc])[0])
         file = library.file(doc)
-        return _StoredSource(status.key, status.pages, outline, file, self._readers, library)
+        return _StoredPdfSource(status.key, status.pages, outline, file, self._readers, library)
 
-    def _file(self, folder: Path, doc: str) -> Source:
+    def _file(self, folder: Path, doc: str) -> PdfSource:
         if not (folder / doc).is_file():
             raise CmdrError(f'{folder} has no file named "{doc}": check the name.')
-        with (folder / doc).open("rb") as stream:
-            key = hashlib.file_digest(stream, "sha256").hexdigest()
+        key = content_hash(folder / doc)
         plain = self._scratch / f"{key}.pdf"
         try:
             info = self._readers.prepare(folder / doc, plain)
         except CmdrError as error:
             raise CmdrError(f"{doc}: {error}") from error
-        return Source(key, info.pages, info.outline, plain, self._readers)
+        return PdfSource(key, info.pages, info.outline, plain, self._readers)
 
 
 @contextmanager
-def open_sources(documents: Library | Path, work: Path | None = None) -> Iterator[Sources]:
+def open_sources(documents: Library | Path, work: Path | None = None) -> Iterator[PdfSources]:
     """Plain copies of a folder's files go into `work`, until the block ends."""
     with TemporaryDirectory(prefix="cmdr-", dir=work) as scratch, closing(Readers()) as readers:
-        yield Sources(documents, readers, Path(scratch))
+        yield PdfSources(documents, readers, Path(scratch))

@@ -10,15 +10,14 @@ from itertools import groupby, pairwise
 from core.documents.page import Box, Line, Link, OutlineEntry, Page
 from core.retrieval.structure.headings import BY_TYPE, Heading, find_headings
 from core.retrieval.structure.layout import Layout
+from core.retrieval.structure.prose import opens_item, sentence_starts
 from core.retrieval.terms import LABEL
 
 # About two sentences: short enough to be about one thing, long enough to say it.
 SEGMENT_WORDS = 36
 
-SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^a-z\d\s.])|(?<=[。！？])")
 # Scanners and converters bookmark every page, which says nothing about sections.
 _PAGE_BOOKMARK = re.compile(r"(?:page|slide|scan|image)?[\W_\d]*", re.IGNORECASE)
-_ITEM = re.compile(r"[•◦▪●■‣∙·*–—-]\s|\(?(?:\d{1,2}|[a-z])[.)]\s")
 
 
 class Kind(IntEnum):
@@ -125,7 +124,7 @@ def _runs(
 
 def _text_runs(page: Page, lines: Sequence[Line]) -> Iterator[tuple[Kind, Sequence[Line], None]]:
     def kind_of(block: list[Line]) -> Kind:
-        if _ITEM.match(page.text, block[0].start):
+        if opens_item(page.text, block[0].start):
             return Kind.ITEMS
         tabbed = any("\t" in page.text[line.start : line.end] for line in block)
         return Kind.ROWS if tabbed else Kind.PROSE
@@ -147,7 +146,7 @@ def _pack(page: Page, lines: Sequence[Line], kind: Kind) -> Iterator[tuple[int, 
 
     cuts, captions = {start, end}, set()
     if kind != Kind.HEADING:
-        cuts.update(found.end() for found in SENTENCE_END.finditer(page.text, start, end))
+        cuts.update(sentence_starts(page.text, start, end))
         for previous, line in pairwise(lines):
             if line.block != previous.block or "\t" in page.text[line.start : line.end]:
                 cuts.add(line.start)

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from core.evaluation.questions import read_questions
-from core.training.sources import Source
+from core.training.sources import PdfSource
 from core.training.synthesis.draft import Draft
 from core.training.synthesis.structural import structural_questions
 
@@ -15,7 +15,7 @@ Asker = Callable[[str, int], Sequence[Draft]]
 """The questions for one page of a document; often none."""
 
 
-def structural_asker(sources: Mapping[str, Source], seed: int) -> Asker:
+def structural_asker(sources: Mapping[str, PdfSource], seed: int) -> Asker:
     @cache
     def by_page(doc: str) -> dict[int, list[Draft]]:
         source, found = sources[doc], defaultdict(list)
@@ -28,7 +28,7 @@ def structural_asker(sources: Mapping[str, Source], seed: int) -> Asker:
 
 
 def collect(
-    ask: Asker, sources: Mapping[str, Source], file: Path, count: int, seed: int
+    ask: Asker, sources: Mapping[str, PdfSource], file: Path, count: int, seed: int
 ) -> Iterator[int]:
     """Append until `file` has `count` questions, yielding its number first and after each page."""
     places = [(doc, page + 1) for doc in sorted(sources) for page in range(sources[doc].count)]

@@ -4,16 +4,14 @@ The model says whether a page needs context, and what is missing. Search retriev
 supplies it. The model then writes a question over the two.
 """
 
-import base64
 import json
 import re
 from collections import deque
 from collections.abc import Sequence
-from typing import Any
 
 from core.answering.chat import stream_reply
 from core.answering.endpoint import Endpoint
-from core.answering.prompt import BYTES_PER_TOKEN, IMAGE_WIDTH, Message
+from core.answering.prompt import BYTES_PER_TOKEN, IMAGE_WIDTH, Part, user_message
 from core.documents.page import Page
 from core.errors import CmdrError
 from core.evaluation.questions import PAPER_CATEGORIES
@@ -88,26 +86,18 @@ class Writer:
         evidence = reply.get("evidence", "")
         return Draft(doc, query, (page.number,), context, category, evidence, self._endpoint.model)
 
-    def _show(self, doc: str, page: Page, role: str, from_end: bool = False) -> list[Message]:
+    def _show(self, doc: str, page: Page, role: str, from_end: bool = False) -> list[Part]:
         vision = self._endpoint.vision
         share = BESIDE_IMAGE_SHARE if vision else TEXT_SHARE
         room, whole = int(share * self._endpoint.tokens * BYTES_PER_TOKEN), page.text.encode()
         text = (whole[-room:] if from_end else whole[:room]).decode(errors="ignore")
-        parts: list[Message] = [
-            {"type": "text", "text": json.dumps({role: text}, ensure_ascii=False)}
-        ]
-        if vision:
-            image = base64.b64encode(self._library.render(doc, page.number, IMAGE_WIDTH)).decode()
-            parts.append(
-                {"type": "image_url", "image_url": {"url": f"data:image/jpeg;base64,{image}"}}
-            )
-        return parts
+        shown = json.dumps({role: text}, ensure_ascii=False)
+        return [shown, self._library.render(doc, page.number, IMAGE_WIDTH)] if vision else [shown]
 
-    def _ask(self, instructions: str, parts: Sequence[Message]) -> dict[str, str]:
-        content: Any = parts if self._endpoint.vision else "\n".join(p["text"] for p in parts)
+    def _ask(self, instructions: str, parts: Sequence[Part]) -> dict[str, str]:
         messages = [
             {"role": "system", "content": instructions},
-            {"role": "user", "content": content},
+            user_message(parts, self._endpoint),
         ]
         (reply,) = deque(stream_reply(self._endpoint, messages), maxlen=1)
         return read_reply(reply.text)
