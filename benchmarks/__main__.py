@@ -17,7 +17,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from benchmarks import features, indexing, interfaces, scoring, waiting
+from benchmarks import features, indexing, interfaces, ocr, scoring, waiting
 from benchmarks.bench import FULL, TOY, Bench, Figure
 from benchmarks.copies import copied_library
 from benchmarks.environments import REQUIREMENTS, python_of
@@ -25,10 +25,12 @@ from benchmarks.environments import REQUIREMENTS, python_of
 ROWS = {
     "indexing": indexing.indexing,
     "avx2": indexing.indexing_with_avx2,
+    "ocr": ocr.reading,
     "keywords": waiting.keywords,
     "scan": scoring.scan,
     "context": scoring.context,
     "large": scoring.large,
+    "rough": scoring.rough,
     "pooling": indexing.pooling,
     "disk": indexing.disk,
     "start": waiting.start,

@@ -18,6 +18,7 @@ class Sizes:
     """In pages, but for `questions`."""
 
     manual: int
+    scanned: int
     added: int
     queued: int
     library: int
@@ -25,8 +26,17 @@ class Sizes:
     questions: int
 
 
-FULL = Sizes(manual=80, added=300, queued=7000, library=10_000, large_library=100_000, questions=40)
-TOY = Sizes(manual=4, added=8, queued=24, library=150, large_library=2000, questions=3)
+SCAN_DPI = 150
+FULL = Sizes(
+    manual=80,
+    scanned=20,
+    added=300,
+    queued=7000,
+    library=10_000,
+    large_library=100_000,
+    questions=40,
+)
+TOY = Sizes(manual=4, scanned=2, added=8, queued=24, library=150, large_library=2000, questions=3)
 
 
 @dataclass(frozen=True)
@@ -106,3 +116,18 @@ class Bench:
                 pdf.ez_save(path)
 
         return self.made(f"excerpt-{pages}.pdf", cut)
+
+    def scan(self, pages: int) -> Path:
+        """The excerpt, as a scanner would give it."""
+
+        def photograph(path: Path) -> None:
+            import pymupdf
+
+            with pymupdf.open(self.excerpt(pages)) as source, pymupdf.open() as scan:
+                for page in source:
+                    picture = page.get_pixmap(dpi=SCAN_DPI, colorspace="gray")
+                    sheet = scan.new_page(width=page.rect.width, height=page.rect.height)
+                    sheet.insert_image(sheet.rect, pixmap=picture)
+                scan.ez_save(path)
+
+        return self.made(f"scan-{pages}.pdf", photograph)

@@ -14,6 +14,7 @@ REQUIREMENTS = {
     "run_numkong": "numkong==7.8.7 numpy",
     "run_fast_plaid": "fast-plaid==1.7.0.2110",
     "run_colpali": "colpali-engine==0.3.18 torch==2.11.0",
+    "run_rapidocr": "rapidocr==3.10.0 onnxruntime==1.32.0",
     "run_lancedb": "lancedb==0.42.1",
     "run_sentence_transformers": "sentence-transformers==6.3.0 torch==2.14.1",
 }

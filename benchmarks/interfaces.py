@@ -1,18 +1,11 @@
 """What the HTTP API and MCP add to a search: the same questions, asked in each way."""
 
-import os
 import statistics
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
-
-from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
 
 from benchmarks.bench import Bench, Figure, duration, opened
-from benchmarks.processes import seconds, serving
+from benchmarks.processes import assistant, seconds, serving
 from core.retrieval.results import SearchOptions
 
 QUESTIONS, ROUNDS = 12, 3
@@ -28,12 +21,14 @@ def measure(bench: Bench) -> list[Figure]:
     ways = {}
     with opened(folder) as library:
         direct = timed(library.search)
-    with _assistant(folder) as search:
-        ways["MCP"] = timed(search)
-    with serving(folder) as server, _assistant(folder) as search:
+    with assistant(folder) as call:
+        ways["MCP"] = timed(lambda query: call("search", query=query, k=SearchOptions.k))
+    with serving(folder) as server, assistant(folder) as call:
         server.wait_for_models()
         ways["the HTTP API"] = timed(lambda query: server.post("/api/search", query=query).json())
-        ways["MCP through a running server"] = timed(search)
+        ways["MCP through a running server"] = timed(
+            lambda query: call("search", query=query, k=SearchOptions.k)
+        )
     return [_figure(way, times, direct) for way, times in ways.items()]
 
 
@@ -53,24 +48,3 @@ def _figure(way: str, times: Sequence[float], direct: Sequence[float]) -> Figure
         f"≤ {SHARE:.0%} or {SECONDS * 1000:g} ms",
         added <= max(SHARE * usual, SECONDS),
     )
-
-
-@contextmanager
-def _assistant(folder: Path) -> Iterator[Search]:
-    """`cmdr mcp` under the SDK's own client."""
-    command = StdioServerParameters(
-        command=sys.executable,
-        args=["-m", "app.cli", "mcp", "--library", str(folder)],
-        env=dict(os.environ),
-    )
-    with (
-        start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(command)) as client,
-    ):
-
-        def search(query: str) -> None:
-            found = portal.call(client.call_tool, "search", {"query": query, "k": SearchOptions.k})
-            if found.is_error:
-                sys.exit(f"MCP failed: {found.content}")
-
-        yield search

@@ -1,4 +1,4 @@
-"""cmdr as another process: a command that is timed, or a server that is asked."""
+"""cmdr as another process: a command that is timed, a server that is asked, or MCP."""
 
 import os
 import statistics
@@ -113,3 +113,26 @@ def serving(folder: Path) -> Iterator[Server]:
     finally:
         process.terminate()
         process.wait()
+
+
+@contextmanager
+def assistant(folder: Path) -> Iterator[Callable[..., None]]:
+    """`cmdr mcp` under the SDK's own client. Gives a function of a tool's name and arguments."""
+    from anyio.from_thread import start_blocking_portal
+    from mcp import Client, StdioServerParameters
+
+    command = StdioServerParameters(
+        command=sys.executable,
+        args=["-m", "app.cli", "mcp", "--library", str(folder)],
+        env=dict(os.environ),
+    )
+    with (
+        start_blocking_portal() as portal,
+        portal.wrap_async_context_manager(Client(command)) as client,
+    ):
+
+        def call(tool: str, **arguments: object) -> None:
+            if (result := portal.call(client.call_tool, tool, arguments)).is_error:
+                sys.exit(f"MCP failed: {result.content}")
+
+        yield call

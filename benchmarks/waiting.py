@@ -3,6 +3,7 @@
 import shutil
 import statistics
 import time
+from dataclasses import replace
 from itertools import count
 
 from benchmarks.bench import Bench, Figure, duration, opened, within
@@ -44,9 +45,11 @@ def keywords(bench: Bench) -> list[Figure]:
             for copy in copies(source, sizes.queued)
         }
     manual = {"manual.pdf": bench.excerpt(sizes.added).read_bytes()}
-    with bench.scratch() as library, serving(library) as server:
-        server.wait_for_models()
-        one = _until_hits(server, manual, query)
+    times = []
+    for _ in range(RUNS):
+        with bench.scratch() as library, serving(library) as server:
+            server.wait_for_models()
+            times.append(_until_hits(server, manual, query))
     with bench.scratch() as library, serving(library) as server:
         server.wait_for_models()
         many = _until_hits(server, queue, query)
@@ -54,8 +57,10 @@ def keywords(bench: Bench) -> list[Figure]:
         last = max(server.get("/api/documents").json()[::-1], key=lambda each: each["pages"])["doc"]
         server.post("/api/search", query=query, docs=[last])
         turn = seconds(lambda: wait_until(lambda: server.status(last) != "queued"))
+    what = f"keyword hits after adding {sizes.added} pages to a server"
+    one = within(what, statistics.median(times), 5)
     return [
-        within(f"keyword hits after adding {sizes.added} pages to a server", one, 5),
+        replace(one, beside=f"slowest of {RUNS}: {duration(max(times))}"),
         within(f"keyword hits after queueing {sizes.queued:,} pages", many, 120),
         Figure("until the manual being searched is the one being encoded", duration(turn)),
     ]

@@ -10,10 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.documents.characters import CJK_OR_STRETCH
-from core.documents.ocr_networks import Pixels, Reading, find_lines, read_line
+from core.documents.ocr_networks import Reading, find_lines, read_line
 from core.documents.page import Box
 from core.documents.runs import Run, Word, covered, split_at_gaps, tidy, upright
 
+Pixels = NDArray[np.uint8]
 Quad = NDArray[Any]
 """(4, 2) corners of a line, clockwise from the top left of its first letter."""
 

@@ -17,8 +17,6 @@ from rapidocr.ch_ppocr_det.utils import DBPostProcess
 
 from core.encoders.graphs import FULL_RANGE, kept_graph, open_graph, weight_limit
 
-Pixels = NDArray[np.uint8]
-
 # The reader takes lines of this height, and gives a letter or a blank for each step along them.
 LINE_PIXELS, STEP_PIXELS = 48, 8
 # A shorter line is padded to this width.
@@ -38,12 +36,12 @@ class Reading:
     places: Sequence[float]
 
 
-def find_lines(pixels: Pixels) -> Sequence[NDArray[Any]]:
-    """Each line's (4, 2) corners, in a picture whose sides are multiples of 32."""
+def find_lines(pixels: NDArray[Any]) -> NDArray[Any]:
+    """(lines, 4, 2) corners, in a picture whose sides are multiples of 32."""
     return _outlines(_run("det", _scaled(pixels)), pixels.shape[:2])[0]
 
 
-def read_line(pixels: Pixels) -> Reading:
+def read_line(pixels: NDArray[Any]) -> Reading:
     # Narrowing a line would save a fifth of the time, and lose spaces and doubled digits.
     width = math.ceil(pixels.shape[1] * LINE_PIXELS / pixels.shape[0])
     line = _scaled(cv2.resize(pixels, (width, LINE_PIXELS)))
