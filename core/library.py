@@ -128,8 +128,7 @@ class Library:
         recipe: Recipe | None = None,
     ) -> DocumentStatus:
         """Take a file in and queue it. With `replace`, it succeeds the document of its name."""
-        if self._upkeep:
-            self._readers.warm()
+        self._jobs.expect()
         key = take_in(
             self._store,
             self._readers,

@@ -82,7 +82,7 @@ class Readers:
         return self._view("The pages", "highlight", path.absolute(), dict(marks))
 
     def warm(self) -> None:
-        """Start the bulk workers side by side, since a document is on its way."""
+        """Start the bulk workers side by side, and not each when it is first needed."""
         self._bulk.fill()
 
     def rest(self) -> None:

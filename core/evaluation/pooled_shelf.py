@@ -12,7 +12,7 @@ from core.retrieval.shelf import Shelf, Volume
 
 
 class PooledShelf:
-    """A `Shelf` with its vectors pooled by `factor`, which writes nothing to the library behind it.
+    """A `Shelf` with its vectors pooled by `factor`. At 1, it shares the library's search caches.
 
     Vectors stay in memory once read, since plain MaxSim reads them all for every question.
     """
@@ -31,7 +31,7 @@ class PooledShelf:
         return iter(held if numbers is None else [held[number - 1] for number in numbers])
 
     def cache_folder(self, volume: Volume) -> Path:
-        return self._caches / volume.key
+        return self._shelf.cache_folder(volume) if self._factor == 1 else self._caches / volume.key
 
     def _pooled(self, page: PageVectors) -> PageVectors:
         vectors, clusters = pool(page.vectors.astype(np.float32), self._factor)

@@ -10,6 +10,7 @@ import pytest
 from typer.main import get_command
 
 from app.cli.main import app
+from core.sample import SAMPLE_NAME
 
 ROOT = Path(__file__).parents[2]
 
@@ -153,16 +154,32 @@ def test_a_library_folder_that_cannot_be_one_is_one_sentence(cmdr, tmp_path):
     assert "cannot be used" in done.err
 
 
-@pytest.mark.parametrize("command", ["--help", "list"])
-def test_light_commands_load_nothing_heavy(command):
+def modules_after(*arguments):
     code = (
         "import atexit, json, sys; from app.cli.main import main\n"
         "atexit.register(lambda: print(json.dumps(list(sys.modules)))); main()"
     )
-    done = subprocess.run([sys.executable, "-c", code, command], capture_output=True, cwd=ROOT)
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, cwd=ROOT)
     assert done.returncode == 0
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+@pytest.mark.parametrize("command", ["--help", "list"])
+def test_light_commands_load_nothing_heavy(command):
     heavy = {"torch", "lancedb", "gradio", "numba", "numpy", "pymupdf", "onnxruntime", "fastapi"}
-    assert heavy.isdisjoint(json.loads(done.stdout.splitlines()[-1]))
+    assert heavy.isdisjoint(modules_after(command))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unneeded"),
+    [
+        (["rename", SAMPLE_NAME, "other.pdf"], {"numba", "onnxruntime", "lancedb"}),
+        (["search", "gland nut"], {"onnx", "torch", "lancedb", "scipy.cluster"}),
+    ],
+)
+def test_commands_load_only_what_they_use(sample_copy, arguments, unneeded):
+    sample_copy.search("gland nut")  # Graphs and caches are made once.
+    assert unneeded.isdisjoint(modules_after(*arguments))
 
 
 def test_output_is_utf8_whatever_the_console_claims(library, make_pdf):

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
@@ -14,7 +15,7 @@ import pytest
 from sqlmodel import select
 
 from core.errors import CmdrError
-from core.indexing import generations, leases, stages
+from core.indexing import generations, leases, runner, stages
 from core.indexing.processes import LEASE_SECONDS
 from core.indexing.store import Store
 from core.library import Choices
@@ -50,6 +51,22 @@ def test_a_new_document_answers_to_keywords_while_another_is_encoded(
     result = library.search("pyrolytic")
     assert (result.hits[0].doc, result.hits[0].page) == ("oven.pdf", 3)
     assert "keywords" in result.notices[0]
+
+
+def test_a_running_library_takes_up_a_new_file_without_polling(library, pump, until, monkeypatch):
+    idle = Counter()
+
+    def claim(store, worker, stages, claim=leases.claim):
+        lease = claim(store, worker, stages)
+        idle[stages] += lease is None
+        return lease
+
+    monkeypatch.setattr(leases, "claim", claim)
+    monkeypatch.setattr(runner, "_POLL_SECONDS", 3600)
+    library.start()
+    until(lambda: len(+idle) == 2)
+    library.add(pump)
+    until(lambda: library.document("pump.pdf").status == "ready")
 
 
 @pytest.mark.parametrize("docs", [("oven.pdf",), ()], ids=["named", "with the best hit"])
