@@ -1,9 +1,11 @@
 """A page as the rest of the program sees it, whether its words came from a text layer or OCR."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
+if TYPE_CHECKING:  # A command that only asks a server needs `Box`, and no NumPy.
+    import numpy as np
+    from numpy.typing import NDArray
 
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1 in fractions of the page."""
@@ -69,8 +71,8 @@ class Page:
     width: float
     height: float
     text: str
-    spans: NDArray[np.int32]
-    boxes: NDArray[np.float32]
+    spans: "NDArray[np.int32]"
+    boxes: "NDArray[np.float32]"
     lines: tuple[Line, ...] = ()
     links: tuple[Link, ...] = ()
     ocr: bool = False
@@ -88,9 +90,3 @@ class PageReading:
 
     page: Page
     needs_ocr: bool
-
-
-def unreadable_page(number: int, problem: str) -> Page:
-    """A wordless A4 page that holds the place of one that could not be read."""
-    spans, boxes = np.empty((0, 2), np.int32), np.empty((0, 4), np.float32)
-    return Page(number, str(number), 595.0, 842.0, "", spans, boxes, problem=problem)

@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from core.documents.intake import DocumentInfo, identify
-from core.documents.page import Box, Page, PageReading, unreadable_page
+from core.documents.page import Box, Page, PageReading
 from core.documents.workers import Pool, WorkerFailure
 from core.errors import CmdrError
 
@@ -55,7 +56,7 @@ class Readers:
         for number, result in self._each("read", path, numbers, TEXT_BATCH, self._seconds):
             if isinstance(result, WorkerFailure):
                 problem = f"The page could not be read: {result}."
-                result = PageReading(unreadable_page(number, problem), needs_ocr=False)
+                result = PageReading(_unreadable_page(number, problem), needs_ocr=False)
             yield result
 
     def recognise(self, path: Path, numbers: Sequence[int]) -> Iterator[Page]:
@@ -130,3 +131,9 @@ class Readers:
         finally:
             # The caller may delete the file next, and Windows refuses while it is open.
             wait([job for _, job in ahead if not job.cancel()])
+
+
+def _unreadable_page(number: int, problem: str) -> Page:
+    """A wordless A4 page that holds the place of one that could not be read."""
+    spans, boxes = np.empty((0, 2), np.int32), np.empty((0, 4), np.float32)
+    return Page(number, str(number), 595.0, 842.0, "", spans, boxes, problem=problem)
