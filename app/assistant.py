@@ -11,7 +11,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from app.pictures import heated_page
+from app.pictures import heated_page, side_by_side
 from app.source import Source, Sources, scope
 from core.answering.export import page_name
 from core.errors import CmdrError
@@ -131,18 +131,17 @@ class _Tools:
         """
         with self._source() as source:
 
-            def shown(number: int, role: str, pictured: bool) -> Iterator[str | Image]:
+            def shown(number: int, role: str, pictured: bool) -> list[str | Image]:
                 read = source.page(doc, number)
                 text = "\n".join(filter(None, (read.problem, read.text))) or "(no text)"
-                yield f"# {doc}, {page_name(number, read.label)}{role}\n\n{text}"
-                if pictured and images:
-                    yield _picture(source, query, doc, number)
+                picture = [_picture(source, query, doc, number)] if pictured and images else []
+                return [f"# {doc}, {page_name(number, read.label)}{role}\n\n{text}", *picture]
 
-            content = list(shown(page, "", pictured=True))
+            pages = [(page, "", True)]
             for link in _chain(source, query, doc, page)[:context_pages]:
                 lent = f"; lends {', '.join(link.words)}" if link.words else ""
-                content += shown(link.page, f" (context: {link.reason}{lent})", bool(link.words))
-        return content
+                pages.append((link.page, f" (context: {link.reason}{lent})", bool(link.words)))
+            return [part for parts in side_by_side(shown, pages) for part in parts]
 
     @contextmanager
     def _source(self) -> Iterator[Source]:

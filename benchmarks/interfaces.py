@@ -1,8 +1,10 @@
 """What the HTTP API and MCP add to a search: the same questions, asked in each way."""
 
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+
+import numpy as np
 
 from benchmarks.bench import Bench, Figure, duration, opened
 from benchmarks.processes import assistant, seconds, serving
@@ -17,25 +19,34 @@ Search = Callable[[str], object]
 
 def measure(bench: Bench) -> list[Figure]:
     folder, count = bench.library(), min(QUESTIONS, bench.sizes.questions)
-    timed = partial(_times, [question.query for question in bench.questions(count)])
-    ways = {}
-    with opened(folder) as library:
-        direct = timed(library.search)
-    with assistant(folder) as call:
-        ways["MCP"] = timed(lambda query: call("search", query=query, k=SearchOptions.k))
-    with serving(folder) as server, assistant(folder) as call:
-        server.wait_for_models()
-        ways["the HTTP API"] = timed(lambda query: server.post("/api/search", query=query).json())
-        ways["MCP through a running server"] = timed(
-            lambda query: call("search", query=query, k=SearchOptions.k)
-        )
-    return [_figure(way, times, direct) for way, times in ways.items()]
+    queries = [question.query for question in bench.questions(count)]
+    with opened(folder) as library, assistant(folder) as call:
+
+        def through_mcp(query: str) -> None:
+            call("search", query=query, k=SearchOptions.k)
+
+        figures = _compared(queries, library.search, {"MCP": through_mcp})
+        with serving(folder) as server:
+            server.wait_for_models()
+            ways: dict[str, Search] = {
+                "the HTTP API": lambda query: server.post("/api/search", query=query).json(),
+                "MCP through a running server": through_mcp,
+            }
+            return figures + _compared(queries, library.search, ways)
 
 
-def _times(questions: Sequence[str], search: Search) -> list[float]:
-    """The quickest of the rounds, the first of which also loads whatever is needed."""
-    rounds = [[seconds(partial(search, query)) for query in questions] for _ in range(ROUNDS)]
-    return list(map(min, *rounds))
+def _compared(queries: Sequence[str], direct: Search, ways: Mapping[str, Search]) -> list[Figure]:
+    """Each question is asked in every way in turn, so that a machine's slow spells hit all alike.
+
+    The quickest of the rounds counts. The first also loads whatever is needed.
+    """
+    searches = [direct, *ways.values()]
+    rounds = [
+        [[seconds(partial(search, query)) for search in searches] for query in queries]
+        for _ in range(ROUNDS)
+    ]
+    alone, *others = np.min(rounds, axis=0).T.tolist()
+    return [_figure(way, times, alone) for way, times in zip(ways, others, strict=True)]
 
 
 def _figure(way: str, times: Sequence[float], direct: Sequence[float]) -> Figure:

@@ -93,12 +93,11 @@ def _show_hit(lead: str, hit: "Hit") -> None:
 
 
 def _save_pictures(source: "Source", result: "SearchResult", folder: Path) -> list[Path]:
-    from app.pictures import heated_page
+    from app.pictures import heated_page, side_by_side
 
-    paths = []
-    for rank, hit in enumerate(result.hits, 1):
+    def save(rank: int, hit: "Hit") -> Path:
         name = f"{_name_part(result.query)}_{rank:02}_{_name_part(hit.doc)}_p{hit.page}.png"
-        paths.append(path := folder.expanduser() / name)
+        path = folder.expanduser() / name
         picture = heated_page(source, result.query, hit.doc, hit.page, kind="PNG")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -107,7 +106,9 @@ def _save_pictures(source: "Source", result: "SearchResult", folder: Path) -> li
             raise CmdrError(
                 f"Cannot save in {folder} ({error.strerror}): choose another."
             ) from None
-    return paths
+        return path
+
+    return side_by_side(save, enumerate(result.hits, 1))
 
 
 def _name_part(text: str) -> str:

@@ -9,7 +9,7 @@ from shared import answer
 
 def read(folder: Path) -> tuple[float, list[str]]:
     """The seconds, and each picture's text."""
-    engine, pictures = RapidOCR(), sorted(folder.glob("*.png"))
+    engine, pictures = RapidOCR(params={"Global.log_level": "error"}), sorted(folder.glob("*.png"))
     engine(pictures[0])
     start = time.perf_counter()
     texts = ["\n".join(getattr(engine(picture), "txts", None) or ()) for picture in pictures]
