@@ -128,7 +128,8 @@ class Library:
         recipe: Recipe | None = None,
     ) -> DocumentStatus:
         """Take a file in and queue it. With `replace`, it succeeds the document of its name."""
-        self._jobs.expect()
+        with self._store.explaining():
+            self._jobs.expect()
         key = take_in(
             self._store,
             self._readers,
