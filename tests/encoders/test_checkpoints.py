@@ -126,8 +126,9 @@ def test_a_damaged_graph_is_rebuilt(tiny_colbert, graph_cache, monkeypatch, kept
     monkeypatch.setattr("core.encoders.colbert.usable_gpu", lambda: None)
     recipe = resolve_recipe(str(tiny_colbert()[0]))
     before = load_encoder(recipe).encode_query(QUESTION).vectors
-    (graph,) = graph_cache.glob("*.onnx")
-    graph.write_bytes(graph.read_bytes()[:kept])
+    probe, model = graph_cache.glob("*.onnx")
+    for graph in (probe, model):
+        graph.write_bytes(graph.read_bytes()[:-1][:kept])
     assert np.array_equal(load_encoder(recipe).encode_query(QUESTION).vectors, before)
 
 
