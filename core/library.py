@@ -62,7 +62,7 @@ class Library:
         """Until `close`, keep the encoder loaded and run jobs, interrupted ones included."""
         if self._upkeep is None:
             self._closing.enter_context(self._jobs.running())
-            self._upkeep = Upkeep(self._searching, self.recipe, self._jobs.changed)
+            self._upkeep = Upkeep(self._searching, self._readers, self.recipe, self._jobs.changed)
             self._closing.callback(self._upkeep.stop)
 
     def connect_ray(self, address: str) -> None:
@@ -128,8 +128,6 @@ class Library:
         recipe: Recipe | None = None,
     ) -> DocumentStatus:
         """Take a file in and queue it. With `replace`, it succeeds the document of its name."""
-        with self._store.explaining():
-            self._jobs.expect()
         key = take_in(
             self._store,
             self._readers,

@@ -35,11 +35,13 @@ def label(page: pymupdf.Page) -> str:
 
 
 def links(page: pymupdf.Page) -> Iterator[Anchor]:
-    link = page.first_link
-    while link:
-        if target := _resolve(page.parent, link.uri):
-            yield tuple(link.rect * page.derotation_matrix), target[0], target[1] or 0.0
-        link = link.next
+    # MuPDF's own list: PyMuPDF's wrapper would look up each link's annotation as well.
+    link = pymupdf.mupdf.fz_load_links(page.this)
+    unturned = page.derotation_matrix if link.m_internal else None
+    while link.m_internal:
+        if target := _resolve(page.parent, link.uri()):
+            yield tuple(pymupdf.Rect(link.rect()) * unturned), target[0], target[1] or 0.0
+        link = link.next()
 
 
 def _resolve(document: pymupdf.Document, uri: str | None) -> tuple[int, float | None] | None:

@@ -1,7 +1,7 @@
 """A page as the rest of the program sees it, whether its words came from a text layer or OCR."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:  # A command that only asks a server needs `Box`, and no NumPy.
     import numpy as np
@@ -11,8 +11,8 @@ Box = tuple[float, float, float, float]
 """x0, y0, x1, y1 in fractions of the page."""
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+# Tuples, because a document has tens of thousands, each of them pickled, stored and read back.
+class Line(NamedTuple):
     """A printed line, or a whole table row: `Page.text[start:end]`.
 
     `box` is measured on the page turned so that its text reads upright, which is the frame that
@@ -28,8 +28,7 @@ class Line:
     block: int
 
 
-@dataclass(frozen=True, slots=True)
-class Link:
+class Link(NamedTuple):
     """`Page.text[start:end]` links to a spot `top` of the way down another `page`."""
 
     start: int

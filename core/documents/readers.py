@@ -1,5 +1,6 @@
 """The way in to PDFs for the rest of the program. Importing it loads no PyMuPDF."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -53,7 +54,10 @@ class Readers:
 
     def pages(self, path: Path, numbers: Sequence[int]) -> Iterator[PageReading]:
         """The text layer of each page. One that cannot be read is empty and has a `problem`."""
-        for number, result in self._each("read", path, numbers, TEXT_BATCH, self._seconds):
+        # Batches of one size, as many for each worker, so that all end together.
+        rounds = math.ceil(len(numbers) / (TEXT_BATCH * self._bulk.size))
+        size = math.ceil(len(numbers) / (rounds * self._bulk.size)) if rounds > 1 else TEXT_BATCH
+        for number, result in self._each("read", path, numbers, size, self._seconds):
             if isinstance(result, WorkerFailure):
                 problem = f"The page could not be read: {result}."
                 result = PageReading(_unreadable_page(number, problem), needs_ocr=False)
@@ -83,7 +87,7 @@ class Readers:
         return self._view("The pages", "highlight", path.absolute(), dict(marks))
 
     def warm(self) -> None:
-        """Start the bulk workers side by side, and not each when it is first needed."""
+        """Start the bulk workers now, so that a new file does not wait for them."""
         self._bulk.fill()
 
     def rest(self) -> None:

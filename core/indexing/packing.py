@@ -18,7 +18,7 @@ def pack(document_id: int, page: Page, needs_ocr: bool) -> StoredPage:
     head = {f.name: getattr(page, f.name) for f in fields(page) if f.name not in _ARRAYS}
     # Differences of offsets, and boxes column by column, compress to about half the size.
     steps = np.diff(page.spans.ravel(), prepend=0).astype("<i4")
-    parts = [json.dumps(head, default=_values).encode(), b"\n", steps.tobytes()]
+    parts = [json.dumps(head, default=np.generic.item).encode(), b"\n", steps.tobytes()]
     return StoredPage(
         id=page_id(document_id, page.number),
         document_id=document_id,
@@ -40,9 +40,3 @@ def unpack(stored: StoredPage) -> Page:
         boxes=np.frombuffer(arrays[border:], "<f4").reshape(4, -1).T.copy(),
         **head,
     )
-
-
-def _values(part: Line | Link | np.generic) -> object:
-    if isinstance(part, np.generic):
-        return part.item()
-    return [getattr(part, field.name) for field in fields(part)]

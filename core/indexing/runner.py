@@ -59,11 +59,6 @@ class Runner:
         for thread in self._threads:
             thread.start()
 
-    def expect(self) -> None:
-        """Start the readers for a file on its way in. They rest again even if it is refused."""
-        self._last_busy = time.monotonic()
-        self._readers.warm()
-
     def wake(self) -> None:
         """Look for jobs now, and not at the next poll."""
         for bell in self._bells.values():

@@ -8,6 +8,7 @@ from importlib import import_module
 
 import numpy as np
 
+from core.documents.readers import Readers
 from core.encoders.loading import load_models, pace_notice, unused_gpu_notice
 from core.encoders.pooling import pool
 from core.encoders.recipe import Recipe
@@ -37,10 +38,15 @@ class Upkeep:
     """Loads the encoder, then keeps memory in step with the library until `stop`."""
 
     def __init__(
-        self, searching: Searching, recipe: Callable[[], Recipe], changed: threading.Event
+        self,
+        searching: Searching,
+        readers: Readers,
+        recipe: Callable[[], Recipe],
+        changed: threading.Event,
     ) -> None:
         self.state = LibraryState(loading=True)
-        self._searching, self._recipe, self._changed = searching, recipe, changed
+        self._searching, self._readers = searching, readers
+        self._recipe, self._changed = recipe, changed
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="cmdr-upkeep", daemon=True)
         self._thread.start()
@@ -59,6 +65,7 @@ class Upkeep:
                     self.state, loaded = LibraryState(notices=_notices(recipe)), recipe
                 self._searching.load_new(self._stopping)
                 _warm_up()
+                self._readers.warm()  # Fresh ones take the place of those that have gone to rest.
                 if self._changed.wait(_POLL_SECONDS):
                     self._changed.clear()
             except Exception as error:  # noqa: BLE001 - shown on the screen.

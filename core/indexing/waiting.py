@@ -41,11 +41,6 @@ class Jobs:
         runner = self._runner
         return runner.error if runner else None
 
-    def expect(self) -> None:
-        """A file is on its way in."""
-        if runner := self._runner:
-            runner.expect()
-
     def wake(self) -> None:
         """A job has been queued."""
         if runner := self._runner:

@@ -1,6 +1,7 @@
 """Searching, from a question to explained hits."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import lru_cache
 
 import numpy as np
@@ -82,8 +83,9 @@ class Searcher:
         return [0.0] * volume.pages
 
     def prepare(self, volume: Volume) -> None:
-        """Load a volume now, so that no search waits for it."""
-        self._cache.get(volume)
+        """Load a volume now, so that no search waits for it. Keywords come before encoding."""
+        with nullcontext() if volume.index else right_of_way.taken():
+            self._cache.get(volume)
 
     def forget(self, key: str) -> None:
         self._cache.forget(key)

@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 from core.documents import workers
-from core.documents.readers import Readers
+from core.documents.readers import TEXT_BATCH, Readers
 from core.errors import CmdrError, NotFoundError
 from tests.documents.making import box_of, make_endless, new_page, numbered, write
 
@@ -164,7 +164,7 @@ def test_closing_stops_work_without_blaming_the_page(endless):
 PARENT = """
 import sys
 from pathlib import Path
-from core.documents.readers import Readers
+from core.documents.readers import TEXT_BATCH, Readers
 readers = Readers(page_seconds=3)
 readers.render(Path(sys.argv[1]), 1, 100)
 print("pymupdf" in sys.modules, flush=True)
@@ -194,3 +194,17 @@ def test_workers_run_with_telemetry_off_and_rest_on_request(saved, monkeypatch):
         assert {worker.environ()["ORT_DISABLE_TELEMETRY"] for worker in started} == {"1"}
         readers.rest()
         assert not psutil.wait_procs(started, timeout=60)[1]
+
+
+def test_workers_started_beforehand_are_the_ones_that_read(saved):
+    document = write(new_page()).parent
+    for _ in range(2 * TEXT_BATCH + 4):
+        document.new_page(width=100, height=100)
+    before, numbers = set(psutil.Process().children()), range(1, len(document) + 1)
+    with closing(Readers(cores=2)) as readers:
+        readers.warm()
+        started = set(psutil.Process().children()) - before
+        readers.warm()
+        read = [each.page.number for each in readers.pages(saved(document), numbers)]
+        assert read == list(numbers) and len(started) == 2
+        assert set(psutil.Process().children()) - before == started
