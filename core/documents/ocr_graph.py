@@ -1,4 +1,4 @@
-"""An OCR network with its large products in 8-bit integers, which makes it twice as fast.
+"""An OCR network with its large products in 8-bit integers.
 
 Most of the work is in pairs of 1×1 convolutions around a GELU, and in the last product, against
 every character. ONNX Runtime has a fast kernel for these as matrix products, not as convolutions.
