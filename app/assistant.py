@@ -11,9 +11,10 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from app.pictures import heated_page, side_by_side
+from app.pictures import AT_ONCE, heated_page
 from app.source import Source, Sources, scope
 from core.answering.export import page_name
+from core.encoders.threads import map_ahead
 from core.errors import CmdrError
 from core.retrieval.results import ContextLink, Hit, SearchOptions
 
@@ -131,7 +132,8 @@ class _Tools:
         """
         with self._source() as source:
 
-            def shown(number: int, role: str, pictured: bool) -> list[str | Image]:
+            def shown(wanted: tuple[int, str, bool]) -> list[str | Image]:
+                number, role, pictured = wanted
                 read = source.page(doc, number)
                 text = "\n".join(filter(None, (read.problem, read.text))) or "(no text)"
                 picture = [_picture(source, query, doc, number)] if pictured and images else []
@@ -141,7 +143,7 @@ class _Tools:
             for link in _chain(source, query, doc, page)[:context_pages]:
                 lent = f"; lends {', '.join(link.words)}" if link.words else ""
                 pages.append((link.page, f" (context: {link.reason}{lent})", bool(link.words)))
-            return [part for parts in side_by_side(shown, pages) for part in parts]
+            return [part for parts in map_ahead(shown, pages, AT_ONCE) for part in parts]
 
     @contextmanager
     def _source(self) -> Iterator[Source]:

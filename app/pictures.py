@@ -1,9 +1,7 @@
 """A page with its heatmap drawn in, for wherever there is no browser to lay it over the page."""
 
 import io
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw
@@ -21,8 +19,6 @@ _LOW, _HIGH = np.array([0xFF, 0xE4, 0x5C]), np.array([0xF5, 0x8A, 0x1F])
 _GAIN, _OPACITY = 1.4, 0.8
 # Neither squeezes out the last byte, which would take longer than drawing the page.
 _SAVING = {"JPEG": {"quality": 88}, "PNG": {"compress_level": 3}}
-
-Drawn = TypeVar("Drawn")
 
 
 def heated_page(
@@ -44,12 +40,6 @@ def heated_page(
     saved = io.BytesIO()
     ImageChops.multiply(paper, ink).save(saved, kind, **_SAVING[kind])
     return saved.getvalue()
-
-
-def side_by_side(draw: Callable[..., Drawn], pages: Iterable[Sequence[object]]) -> list[Drawn]:
-    """`draw` with each page's arguments, several at once. Drawing frees the interpreter."""
-    with ThreadPoolExecutor(AT_ONCE) as threads:
-        return list(threads.map(lambda arguments: draw(*arguments), pages))
 
 
 def _colour(heat: float) -> tuple[int, ...]:

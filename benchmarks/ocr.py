@@ -47,7 +47,7 @@ def reading(bench: Bench) -> list[Figure]:
 
 
 def _tesseract(picture: Path) -> str:
-    """A process for each core is faster than its own threads."""
+    """On one thread, since there is a process for each core."""
     env = os.environ | {"OMP_THREAD_LIMIT": "1"}
     command = ["tesseract", str(picture), "-"]
     return subprocess.check_output(command, env=env, stderr=subprocess.DEVNULL).decode()

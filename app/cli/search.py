@@ -93,9 +93,11 @@ def _show_hit(lead: str, hit: "Hit") -> None:
 
 
 def _save_pictures(source: "Source", result: "SearchResult", folder: Path) -> list[Path]:
-    from app.pictures import heated_page, side_by_side
+    from app.pictures import AT_ONCE, heated_page
+    from core.encoders.threads import map_ahead
 
-    def save(rank: int, hit: "Hit") -> Path:
+    def save(ranked: tuple[int, "Hit"]) -> Path:
+        rank, hit = ranked
         name = f"{_name_part(result.query)}_{rank:02}_{_name_part(hit.doc)}_p{hit.page}.png"
         path = folder.expanduser() / name
         picture = heated_page(source, result.query, hit.doc, hit.page, kind="PNG")
@@ -108,7 +110,7 @@ def _save_pictures(source: "Source", result: "SearchResult", folder: Path) -> li
             ) from None
         return path
 
-    return side_by_side(save, enumerate(result.hits, 1))
+    return list(map_ahead(save, enumerate(result.hits, 1), AT_ONCE))
 
 
 def _name_part(text: str) -> str:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # How long an answer that is still streaming may hold up Ctrl+C.
 SHUTDOWN_SECONDS = 2
-# A search lets go of the interpreter hundreds of times. While another thread imports or reads a
+# A search lets go of the interpreter again and again. While another thread imports or reads a
 # document's structure, it waits this long each time to get it back; Python's default is 5 ms.
 TURN_SECONDS = 0.0005
 

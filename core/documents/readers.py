@@ -22,6 +22,8 @@ __all__ = ["PageReading", "Readers"]
 # Each task opens the file afresh, which keeps memory flat; batches spread the cost of that.
 TEXT_BATCH = 32
 IMAGE_BATCH = 4
+# Batches of text ahead for each worker, which keep it busy while earlier ones are being stored.
+TEXT_LEAD = 2
 # A worker that has loaded the OCR models holds several hundred megabytes.
 MAX_BULK_WORKERS = 4
 VIEWER_WORKERS = 2
@@ -57,7 +59,9 @@ class Readers:
         # Batches of one size, as many for each worker, so that all end together.
         rounds = math.ceil(len(numbers) / (TEXT_BATCH * self._bulk.size))
         size = math.ceil(len(numbers) / (rounds * self._bulk.size)) if rounds > 1 else TEXT_BATCH
-        for number, result in self._each("read", path, numbers, size, self._seconds):
+        for number, result in self._each(
+            "read", path, numbers, size, self._seconds, lead=TEXT_LEAD
+        ):
             if isinstance(result, WorkerFailure):
                 problem = f"The page could not be read: {result}."
                 result = PageReading(_unreadable_page(number, problem), needs_ocr=False)
@@ -105,11 +109,16 @@ class Readers:
             raise CmdrError(f"{subject} could not be drawn: {failure}.") from None
 
     def _each(
-        self, task: str, path: Path, numbers: Sequence[int], size: int, seconds: float, *extra: Any
+        self,
+        task: str,
+        path: Path,
+        numbers: Sequence[int],
+        size: int,
+        seconds: float,
+        *extra: Any,
+        lead: int = 1,
     ) -> Iterator[tuple[int, Any]]:
-        """Each page's result or WorkerFailure, in order, with the workers kept busy meanwhile."""
-        # Storing text takes about as long as reading a batch. Slower tasks would hold up others.
-        depth = self._bulk.size * (2 if task == "read" else 1)
+        """Each page's result or WorkerFailure, in order, `lead` batches ahead for each worker."""
         ahead: deque[tuple[list[int], Future[Any]]] = deque()
 
         def start(batch: list[int]) -> tuple[list[int], Future[Any]]:
@@ -128,7 +137,7 @@ class Readers:
         try:
             for first in range(0, len(numbers), size):
                 ahead.append(start([int(number) for number in numbers[first : first + size]]))
-                while len(ahead) > depth:
+                while len(ahead) > lead * self._bulk.size:
                     yield from finish()
             while ahead:
                 yield from finish()

@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 from core.documents.page import Box
 
+# A notice names this many and counts the rest.
+NAMED = 3
+
 
 @dataclass(frozen=True)
 class SearchOptions:
@@ -125,7 +128,7 @@ class Heatmap:
     patches: tuple[Patch, ...]
 
 
-def listed(names: Sequence[str], most: int = 3) -> str:
-    """For a notice: a few of the names, and a count of the rest."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+def listed(names: Sequence[str]) -> str:
+    """A few of the names, and a count of the rest."""
+    more = f" and {len(names) - NAMED} more" if len(names) > NAMED else ""
+    return ", ".join(names[:NAMED]) + more
