@@ -17,7 +17,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from benchmarks import features, indexing, interfaces, ocr, scoring, waiting
+from benchmarks import features, indexing, interfaces, ocr, scoring, shortcuts, waiting
 from benchmarks.bench import FULL, TOY, Bench, Figure
 from benchmarks.copies import copied_library
 from benchmarks.environments import REQUIREMENTS, python_of
@@ -30,7 +30,8 @@ ROWS = {
     "scan": scoring.scan,
     "context": scoring.context,
     "large": scoring.large,
-    "rough": scoring.rough,
+    "rough": shortcuts.rough,
+    "excerpts": shortcuts.excerpts,
     "pooling": indexing.pooling,
     "disk": indexing.disk,
     "start": waiting.start,

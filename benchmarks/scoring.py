@@ -16,9 +16,7 @@ from benchmarks.copies import copied_library, copies, peers_vectors
 from benchmarks.environments import run_peer
 from benchmarks.peers.shared import DEPTH, read_pages, timed, top
 from core.encoders.encoder import Encoder
-from core.evaluation.metrics import ndcg
-from core.evaluation.questions import Question, read_questions
-from core.library import Library
+from core.evaluation.questions import Question
 from core.retrieval import survey
 from core.retrieval.maxsim import Groups, best_matches
 from core.retrieval.quantising import quantise
@@ -127,24 +125,6 @@ def large(bench: Bench) -> list[Figure]:
         Figure(f"{what}: top 5 agreeing", f"{agreeing:.1%}", "", "≥ 95%", agreeing >= 0.95),
         Figure(f"{what}: resident", f"{resident:.1f} GB", "", "≤ 4 GB", resident <= 4),
     ]
-
-
-def rough(bench: Bench) -> list[Figure]:
-    """What the rough pass costs whole searches of the given library, were it large enough."""
-    questions, scores = read_questions(bench.question_file), []
-    with opened(bench.library()) as library:
-        pages = sum(volume.pages for volume in library.volumes())
-        for threshold in (0, np.inf):
-            with patch.object(survey, "EXHAUSTIVE_PAGES", threshold):
-                scores.append(100 * statistics.mean(_ndcg(library, each) for each in questions))
-    what = f"nDCG@5 with the rough pass, {len(questions)} questions of {pages:,} different pages"
-    met = scores[0] >= scores[1] - 1
-    return [Figure(what, f"{scores[0]:.1f}", f"without it: {scores[1]:.1f}", "within 1", met)]
-
-
-def _ndcg(library: Library, question: Question) -> float:
-    hits = library.search(question.query).hits
-    return ndcg([hit.page * (hit.doc == question.doc) for hit in hits], question.pages, 5)
 
 
 class _Remembering:

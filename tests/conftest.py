@@ -46,6 +46,15 @@ def library(open_library):
     return open_library()
 
 
+@pytest.fixture
+def store(library):
+    """That library's catalog and files, as another process would have them."""
+    from core.indexing.store import Store
+
+    with closing(Store(library.settings)) as store:
+        yield store
+
+
 @pytest.fixture(scope="session")
 def sample_folder(tmp_path_factory):
     """A closed library that holds the indexed sample manual. Copy it; never open it."""

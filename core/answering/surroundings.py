@@ -24,7 +24,7 @@ class Surroundings:
     """The running text of a few consecutive pages. Statements go by position in `statements`."""
 
     def __init__(self, pages: Sequence[Page]) -> None:
-        layout = read_layout(pages)
+        layout = read_layout(pages, pages[-1].number)
         self._heading_size = LARGER * layout.body_size
         every = [statement for page in pages for statement in split_statements(page)]
         margins = {each for each in every if layout.is_margin(each.page, each.opening)}

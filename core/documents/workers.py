@@ -46,14 +46,14 @@ class Worker:
             start_new_session=True,
         )
         self._cause = "the reader crashed"
-        self._started = False
+        self._family: list[psutil.Process] = []
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
     def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> Any:
-        if not self._started:
+        if not self._family:
             self._await_start()
         done = threading.Event()
         threading.Thread(target=self._watch, args=(done, seconds), daemon=True).start()
@@ -78,7 +78,10 @@ class Worker:
         if failure := self._exchange(None):
             self.stop()
             raise CmdrError(f"The PDF reader could not start ({failure}). Install cmdr again.")
-        self._started = True
+        # On Windows a virtual environment's python.exe is a launcher with the real one as child.
+        # Looking for it means listing every process on the machine, so that is done once.
+        process = psutil.Process(self._process.pid)
+        self._family = [process, *process.children()]
 
     def _exchange(self, request: object) -> Any:
         assert self._process.stdin and self._process.stdout
@@ -105,10 +108,8 @@ class Worker:
             return
 
     def _memory(self) -> int:
-        # On Windows a virtual environment's python.exe is a launcher with the real one as child.
         try:
-            process = psutil.Process(self._process.pid)
-            return sum(p.memory_info().rss for p in [process, *process.children()])
+            return sum(process.memory_info().rss for process in self._family)
         except psutil.Error:
             return 0
 

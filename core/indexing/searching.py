@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, and_, col, or_, select
 
 from core.encoders.loading import Encoder, load_encoder
 from core.errors import CmdrError, ConflictError, NotFoundError
@@ -18,7 +18,7 @@ from core.retrieval.results import SearchOptions, SearchResult, listed
 from core.retrieval.shelf import Volume
 from core.settings import MAX_HITS, MAX_QUESTION_CHARS
 from storage.models import Document, Job
-from storage.states import State
+from storage.states import Stage, State
 
 if TYPE_CHECKING:
     from core.retrieval.searcher import Searcher
@@ -44,7 +44,7 @@ class Searching:
         self._store, self._shelf = store, shelf
         self._searcher: Searcher | None = None
         self._used: set[str] = set()
-        self._prepared: set[tuple[str, str | None]] = set()
+        self._prepared: set[tuple[str, str | int]] = set()
         self._warm = False
         self._lock = threading.Lock()
 
@@ -97,20 +97,22 @@ class Searching:
                 current = volumes(session)
             gone = self._used - {volume.key for volume in current}
             self._used -= gone
-            self._prepared &= {(volume.key, volume.index) for volume in current}
+            self._prepared &= set(map(_version, current))
         for key in gone:
             self.searcher.forget(key)
         return current
 
     def load_new(self, stopping: threading.Event) -> None:
         """Load the volumes that are newly read or indexed, so that no search waits for them."""
-        new = [v for v in self.forget_removed() if (v.key, v.index) not in self._prepared]
+        new = [v for v in self.forget_removed() if _version(v) not in self._prepared]
         for volume in sorted(new, key=lambda volume: volume.index is None):
             if stopping.is_set():
                 return
+            if volume.index is None and not self._is_settled(volume):
+                continue
             with self._lock:
                 self._used.add(volume.key)
-                self._prepared.add((volume.key, volume.index))
+                self._prepared.add(_version(volume))
             with suppress(CmdrError):  # A search of that volume reports it.
                 self.searcher.prepare(volume)
                 if volume.index and not self._warm:  # The first search also loads the kernels.
@@ -124,6 +126,17 @@ class Searching:
                 with suppress(CmdrError):  # A search of that volume reports it.
                     self.searcher.prepare(volume)
                 self.searcher.forget(volume.key)
+
+    def _is_settled(self, volume: Volume) -> bool:
+        """Whether its text is final and no other is being read. Until then, excerpts serve."""
+        own_ocr = and_(col(Job.stage) == Stage.OCR, col(Document.key) == volume.key)
+        jobs = (
+            select(Job.id)
+            .join(Document, col(Document.id) == Job.document_id)
+            .where(Job.state == State.PENDING)
+        )
+        with self._store.read() as session:
+            return session.scalar(jobs.where(or_(col(Job.stage) == Stage.READ, own_ocr))) is None
 
     def _hurry(self, docs: Sequence[str]) -> None:
         """Move those of these documents that are unfinished to the head of the queue."""
@@ -149,6 +162,10 @@ class Searching:
         if unread := [document.name for document in scope if document.key not in readable]:
             notices.append(f"Not searched, until read: {listed(unread)}.")
         return (*notices, _RESUME) if scope and idle else tuple(notices)
+
+
+def _version(volume: Volume) -> tuple[str, str | int]:
+    return volume.key, volume.index or volume.text_version
 
 
 def _unfinished(session: Session) -> Sequence[Document]:

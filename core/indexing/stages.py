@@ -22,7 +22,7 @@ from core.retrieval.shelf import Volume
 from core.retrieval.terms import index_terms
 from storage import pages as stored_pages
 from storage.errors import StorageError
-from storage.models import Document, Job
+from storage.models import Document, Job, StoredPage
 from storage.states import Stage, State
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ CHECKPOINT_SECONDS = 2.0
 CHECKPOINT_PAGES = 128
 
 Item = TypeVar("Item")
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ class Task:
 
     def keep_recognised(self, pages: Iterator[Page]) -> None:
         """Finish an OCR job, with all the pages that awaited it."""
-        for batch, pace in self._batches(pages):
-            self._store_pages([(page, False) for page in batch], pace)
+        for batch, pace in self._batches(pages, self._row):
+            self._store_pages(batch, pace)
         self.lease.end(State.DONE)
 
     def resume_encoding(self) -> tuple[PageSource, int]:
@@ -86,10 +87,10 @@ class Task:
         from storage.vectors import Row  # LanceDB takes a second to import.
 
         lease, table = self.lease, self.lease.store.files.table(self.lease.job.id)
-        for batch, pace in self._batches(pages):
+        for batch, pace in self._batches(pages, lambda page: Row(**vars(page))):
             # Under the lease, so that no vector is written for a removed document, or twice.
             with self._checkpoint(len(batch), pace, one_row=True):
-                table.append([Row(**vars(page)) for page in batch])
+                table.append(batch)
         with lease.write(one_row=True) as (_, job):
             table.compact(job.total)
         digest = table.digest()  # It reads every byte, which is too slow for a transaction.
@@ -100,8 +101,9 @@ class Task:
     def _read(self) -> None:
         lease, document = self.lease, self.lease.document
         numbers = range(lease.job.done + 1, document.pages + 1)
-        for batch, pace in self._batches(self.readers.pages(self.pdf(), numbers)):
-            self._store_pages([(each.page, each.needs_ocr) for each in batch], pace)
+        readings = self.readers.pages(self.pdf(), numbers)
+        for batch, pace in self._batches(readings, lambda it: self._row(it.page, it.needs_ocr)):
+            self._store_pages(batch, pace)
         with lease.write() as (session, _):
             ocr = select(Job).filter_by(document_id=document.id, stage=Stage.OCR)
             job = session.exec(ocr).one()
@@ -110,12 +112,13 @@ class Task:
                 job.state = State.DONE
         lease.end(State.DONE)
 
-    def _store_pages(self, batch: Sequence[tuple[Page, bool]], pace: float) -> None:
-        document_id = self.lease.document.id
-        rows = [(pack(document_id, page, ocr), index_terms(page.text)) for page, ocr in batch]
-        with self._checkpoint(len(batch), pace) as session:
+    def _row(self, page: Page, needs_ocr: bool = False) -> tuple[StoredPage, list[str]]:
+        return pack(self.lease.document.id, page, needs_ocr), index_terms(page.text)
+
+    def _store_pages(self, rows: Sequence[tuple[StoredPage, list[str]]], pace: float) -> None:
+        with self._checkpoint(len(rows), pace) as session:
             stored_pages.put(session, rows)
-            session.get_one(Document, document_id).text_version += 1
+            session.get_one(Document, self.lease.document.id).text_version += 1
 
     @contextmanager
     def _checkpoint(self, pages: int, pace: float, one_row: bool = False) -> Iterator[Session]:
@@ -128,13 +131,18 @@ class Task:
             raise Interrupted
 
     @staticmethod
-    def _batches(items: Iterator[Item]) -> Iterator[tuple[list[Item], float]]:
-        """Each batch, with the seconds a page so far."""
+    def _batches(
+        items: Iterator[Item], make_row: Callable[[Item], Made]
+    ) -> Iterator[tuple[list[Made], float]]:
+        """Each batch of rows, with the seconds a page so far.
+
+        Rows are made as items come, so that little is left to do when the last one has.
+        """
         started = saved = time.monotonic()
-        batch: list[Item] = []
+        batch: list[Made] = []
         try:
             for count, item in enumerate(items, 1):
-                batch.append(item)
+                batch.append(make_row(item))
                 now = time.monotonic()
                 pace = (now - started) / count
                 if now - saved >= CHECKPOINT_SECONDS or len(batch) >= CHECKPOINT_PAGES:

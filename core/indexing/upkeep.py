@@ -79,6 +79,7 @@ def _warm_up() -> None:
     from core.retrieval import context
 
     context.compile_kernels()
+    import_module("core.retrieval.searcher")
     import_module("storage.vectors")
     pool(np.eye(2, dtype=np.float32), 2)
 

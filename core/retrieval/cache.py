@@ -2,16 +2,18 @@
 
 import tempfile
 import threading
-import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
+from core.documents.page import Page
+from core.encoders.threads import right_of_way
 from core.errors import NotFoundError
 from core.retrieval import mapped
+from core.retrieval.excerpts import Excerpts
 from core.retrieval.loaded import Loaded, lay_out
 from core.retrieval.overview import Overview
 from core.retrieval.shelf import Shelf, Volume
@@ -24,24 +26,21 @@ VERSION = 12
 COPIED_BYTES = 512 << 20
 # The library, the part of it that has no vectors yet, and a few choices of documents.
 OVERVIEWS = 8
-# OCR changes a document's text every few seconds. If its structure takes longer than this to
-# read, it is kept for `RESTS` times as long, so that searches do not spend their time on that.
-QUICK_SECONDS, RESTS = 0.5, 10
+# Those of the last few searches, whose heatmaps are likely to be asked for next.
+EXCERPTS = 32
 
 
 @dataclass(frozen=True)
 class _Held:
-    """`loaded` is for these vectors and this text, or for any later text until `expires`."""
+    """`loaded` is for these vectors and this text."""
 
     index: str | None
     text_version: int
     loaded: Loaded
-    expires: float = 0
     file_bytes: int = 0
 
     def serves(self, volume: Volume) -> bool:
-        same_text = self.text_version == volume.text_version
-        return self.index == volume.index and (same_text or time.monotonic() < self.expires)
+        return (self.index, self.text_version) == (volume.index, volume.text_version)
 
 
 class VolumeCache:
@@ -52,6 +51,11 @@ class VolumeCache:
         self._held: dict[str, _Held] = {}
         self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
         self._overviews = lru_cache(OVERVIEWS)(Overview)
+        self._excerpts = lru_cache(EXCERPTS)(self._excerpt)
+
+    def holds(self, volume: Volume) -> bool:
+        held = self._held.get(volume.key)
+        return held is not None and held.serves(volume)
 
     def get(self, volume: Volume) -> Loaded:
         held = self._held.get(volume.key)
@@ -63,23 +67,25 @@ class VolumeCache:
                     self._overviews.cache_clear()  # They keep old files mapped, and GPU memory.
         return held.loaded
 
-    def overview(self, volumes: Sequence[Volume]) -> Overview:
-        return self._overviews(tuple(volumes), tuple(map(self.get, volumes)))
+    def overview(self, volumes: Sequence[Volume], excerpts: Excerpts | None = None) -> Overview:
+        """Of these volumes whole, and of excerpts from others."""
+        loaded = {volume: self.get(volume) for volume in volumes}
+        loaded |= {each: self._excerpts(each, pages) for each, pages in (excerpts or {}).items()}
+        return self._overviews(tuple(loaded), tuple(loaded.values()))
 
     def forget(self, key: str) -> None:
         with self._locks[key]:
-            if self._held.pop(key, None):
-                self._overviews.cache_clear()
+            self._held.pop(key, None)
+            self._excerpts.cache_clear()
+            self._overviews.cache_clear()
 
     def _load(self, volume: Volume, held: _Held | None) -> _Held:
-        path, started = cache_file(self._shelf, volume), time.monotonic()
+        path = cache_file(self._shelf, volume)
         with suppress(OSError, ValueError):  # Missing or damaged: it is only a cache.
             return self._read(volume, path)
         structure = self._structure(volume, held)
         if volume.index is None:
-            seconds = time.monotonic() - started
-            expires = time.monotonic() + RESTS * seconds if seconds > QUICK_SECONDS else 0
-            return _Held(None, volume.text_version, Loaded(structure, None), expires)
+            return _Held(None, volume.text_version, Loaded(structure, None))
         loaded = Loaded(structure, lay_out(self._shelf.vectors(volume), structure))
         with suppress(OSError):  # A full disk must not stop searching.
             save(loaded, path)
@@ -102,7 +108,19 @@ class VolumeCache:
         """One read for keywords serves for the vectors too, unless the text has changed."""
         if held and held.index is None and held.text_version == volume.text_version:
             return held.loaded.structure
-        return read_structure(lambda: self._shelf.pages(volume), self._shelf.outline(volume))
+        return self._read_structure(volume)
+
+    def _excerpt(self, volume: Volume, numbers: Sequence[int]) -> Loaded:
+        return Loaded(self._read_structure(volume, numbers), None)
+
+    def _read_structure(self, volume: Volume, numbers: Sequence[int] | None = None) -> Structure:
+        def pages() -> Iterator[Page]:
+            for page in self._shelf.pages(volume, numbers):
+                if volume.index is None:  # Searches go first: they can do with an excerpt.
+                    right_of_way.give(threading.get_ident())
+                yield page
+
+        return read_structure(pages, self._shelf.outline(volume), volume.pages)
 
 
 def cache_file(shelf: Shelf, volume: Volume) -> Path:

@@ -100,5 +100,6 @@ def _chain(
     for other in [*beside, *window]:
         if other != page and other not in links and 1 <= other <= len(labels):
             reason = beside.get(other, "same encoding window")
-            links[other] = ContextLink(other, labels[other - 1], reason, (), nothing, None)
+            label = labels[other - 1] or matching.texts[other].page.label  # outside an excerpt
+            links[other] = ContextLink(other, label, reason, (), nothing, None)
     return tuple(links.values())

@@ -26,6 +26,7 @@ class Overview:
         borders: (volumes + 1,) the volume at place v has rows `borders[v]` up to `[v + 1]`.
         owners: (rows,) each page's volume, by place.
         numbers: (rows,) each page's number within its volume.
+        left_out: the rows of pages that an excerpt lacks.
         titled: for each term, the places of the volumes with it in their name, title or cover.
     """
 
@@ -40,6 +41,8 @@ class Overview:
         self.ties = end_to_end([structure.page_ties for structure in structures])
         self.signposts = np.concatenate([structure.signposts for structure in structures])
         self.folios = np.concatenate([structure.folios for structure in structures])
+        sizes = np.concatenate([np.diff(structure.page_borders) for structure in structures])
+        self.left_out = np.flatnonzero(sizes == 0)
         parts = [each.scannable.pages() for each in loaded if each.scannable]
         self.vectors = Groups.joined(parts) if parts else None
         self.titled: dict[str, list[int]] = defaultdict(list)

@@ -1,7 +1,6 @@
 """Searching, from a question to explained hits."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
 from functools import lru_cache
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from core.encoders.encoder import Encoder
 from core.encoders.threads import right_of_way
 from core.retrieval.cache import VolumeCache
+from core.retrieval.excerpts import pick_excerpts
 from core.retrieval.explaining import explain
 from core.retrieval.heatmap import page_patches
 from core.retrieval.judging import WEAK, is_weak, missing_words
@@ -44,7 +44,7 @@ class Searcher:
         options: SearchOptions,
     ) -> SearchResult:
         question = read_question(query)
-        surveys = self.survey(question, volumes, encoder)
+        surveys = self.survey(question, volumes, encoder, options.k)
         if not surveys:
             best = []
         elif options.plain and surveys[0].probe.tokens:
@@ -73,6 +73,7 @@ class Searcher:
             volume.name, page, tuple(word.text for word in question.words), tuple(patches)
         )
 
+    @right_of_way.taken()
     def relevance(self, query: str, volume: Volume, encoder: Encoder | None) -> list[float]:
         """For each page, from 0 for the document's usual page to 1 for its best, unless weak."""
         for survey in self.survey(read_question(query), [volume], encoder):
@@ -83,15 +84,14 @@ class Searcher:
         return [0.0] * volume.pages
 
     def prepare(self, volume: Volume) -> None:
-        """Load a volume now, so that no search waits for it. Keywords come before encoding."""
-        with nullcontext() if volume.index else right_of_way.taken():
-            self._cache.get(volume)
+        """Load a volume now, so that no search waits for it."""
+        self._cache.get(volume)
 
     def forget(self, key: str) -> None:
         self._cache.forget(key)
 
     def survey(
-        self, question: Question, volumes: Sequence[Volume], encoder: Encoder | None
+        self, question: Question, volumes: Sequence[Volume], encoder: Encoder | None, hits: int = 0
     ) -> list[Survey]:
         """One for the volumes with vectors, and one for the others that hold a keyword."""
         shelf, surveys = self._shelf, []
@@ -103,5 +103,7 @@ class Searcher:
             probe = make_probe(question, None, shelf, volumes, english_only=False)
             keys = {key for sighting in probe.keywords for key in sighting.pages}
             if sighted := [volume for volume in waiting if volume.key in keys]:
-                surveys.append(Survey(shelf, self._cache.overview(sighted), probe))
+                whole = list(filter(self._cache.holds, sighted))
+                excerpts = pick_excerpts(probe, [v for v in sighted if v not in whole], hits)
+                surveys.append(Survey(shelf, self._cache.overview(whole, excerpts), probe))
         return surveys

@@ -44,7 +44,8 @@ class Survey:
         if large and self.probe.tokens:
             rows = np.sort(highest(scores, shortlist))
             scores = self._scores_of(rows, context)
-        chosen = highest(scores, count)
+        scores[self.overview.left_out] = -np.inf
+        chosen = highest(scores, min(count, pages - len(self.overview.left_out)))
         return rows[chosen], scores[chosen]
 
     def scores(self, context: bool, rough: bool = False) -> NDArray[np.float32]:

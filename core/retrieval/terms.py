@@ -61,4 +61,4 @@ def joined_terms(text: str) -> list[str]:
 
 def index_terms(text: str) -> list[str]:
     """What the full-text index holds for a page."""
-    return located_terms(text)[0]
+    return [*phrase(text), *joined_terms(text)]

@@ -5,7 +5,6 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -17,17 +16,10 @@ from sqlmodel import select
 from core.errors import CmdrError
 from core.indexing import generations, leases, runner, stages
 from core.indexing.processes import LEASE_SECONDS
-from core.indexing.store import Store
 from core.library import Choices
 from core.retrieval.results import SearchOptions
 from storage.models import Job, Worker
 from storage.states import Stage, State
-
-
-@pytest.fixture
-def store(library):
-    with closing(Store(library.settings)) as store:
-        yield store
 
 
 def encoded(store):

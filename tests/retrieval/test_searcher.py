@@ -171,16 +171,6 @@ def test_the_rough_pass_of_a_large_library_leads_to_the_same_hit(shelf, monkeypa
     assert [shelf.search(question, options) for question in questions] == exhaustive
 
 
-@pytest.mark.parametrize(("quick", "readings"), [(60, 2), (-1, 1)])
-def test_changing_text_is_read_again_only_if_that_is_quick(shelf, monkeypatch, quick, readings):
-    monkeypatch.setattr(cache, "QUICK_SECONDS", quick)
-    monkeypatch.setattr(cache, "RESTS", 1e6)
-    volume, volumes = replace(shelf.volumes()[0], index=None), cache.VolumeCache(shelf.shelf)
-    versions = {volumes.get(replace(volume, text_version=version)) for version in (1, 1, 2)}
-    assert len(versions) == readings
-    assert volumes.get(shelf.volumes()[0]).scannable
-
-
 @settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.text(min_size=1, max_size=40).filter(str.strip), st.booleans())
 def test_any_question_gives_ordered_hits_in_valid_json(shelf, query, context):

@@ -1,8 +1,12 @@
 from contextlib import closing
+from copy import copy
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from core.documents.readers import Readers
+from core.retrieval.structure.layout import REPEATS
 from core.retrieval.structure.reading import read_structure
 from core.retrieval.structure.segments import Kind
 from tests.retrieval.books import FILLER, write_book
@@ -27,7 +31,13 @@ class Book:
         with closing(Readers()) as readers:
             info = readers.prepare(path, path.with_name("copy.pdf"), None)
             self.pages = [one.page for one in readers.pages(path, range(1, info.pages + 1))]
-        self.structure = read_structure(lambda: self.pages, info.outline)
+        self.outline = info.outline
+        self.structure = read_structure(lambda: self.pages, self.outline, len(self.pages))
+
+    def excerpt(self, *numbers):
+        excerpt, pages = copy(self), [self.pages[number - 1] for number in numbers]
+        excerpt.structure = read_structure(lambda: pages, self.outline, len(self.pages))
+        return excerpt
 
     def segment(self, page, words):
         text = self.pages[page - 1].text
@@ -44,6 +54,12 @@ class Book:
         pages = structure.segments["page"][structure.ties.lenders[ties]].tolist()
         reasons = [structure.reasons[reason] for reason in structure.ties.reasons[ties]]
         return set(zip(pages, reasons, strict=True))
+
+    def ties_across_pages(self):
+        """{(borrower's page, lender's page, reason)}"""
+        ties, pages = self.structure.ties, self.structure.segments["page"]
+        found = zip(pages[ties.borrowers()], pages[ties.lenders], ties.reasons, strict=True)
+        return {(a, b, self.structure.reasons[reason]) for a, b, reason in found if a != b}
 
 
 @pytest.fixture(scope="module", params=["outline", "type"])
@@ -93,3 +109,24 @@ def test_every_word_lies_in_exactly_one_segment(book):
         segments = book.structure.segments[book.structure.segments["page"] == page.number]
         for start, end in page.spans:
             assert ((segments["start"] <= start) & (end <= segments["end"])).sum() == 1
+
+
+def test_an_excerpt_knows_the_outlines_headings_from_pages_that_it_leaves_out(book):
+    excerpt = book.excerpt(2, 6, 7, 9)
+    paths = [
+        excerpt.structure.section_path(excerpt.segment(*at)) for at in [(6, "relay"), (9, "M")]
+    ]
+    assert paths == (
+        [("1 Power", "1.1 Spare parts"), ("2 Mechanics",)] if book.outline else [(), ()]
+    )
+    assert (6, "sentence continues") in excerpt.lenders(7, "contacts")
+    assert ((2, "section heading") in excerpt.lenders(6, "a relay")) == bool(book.outline)
+
+
+@settings(derandomize=True, deadline=None, max_examples=60)
+@given(st.sets(st.integers(1, len(PAGES)), min_size=1))
+def test_an_excerpt_claims_no_tie_between_pages_that_the_whole_lacks(book, numbers):
+    excerpt = book.excerpt(*sorted(numbers))
+    assert set(excerpt.structure.segments["page"]) == numbers
+    if len(numbers) >= REPEATS:  # With fewer, a running header passes for text.
+        assert excerpt.ties_across_pages() <= book.ties_across_pages()

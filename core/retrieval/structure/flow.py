@@ -37,8 +37,8 @@ def near_ties(segments: Sequence[Segment], sections: Sequence[Section]) -> Itera
     flow = [i for i, segment in enumerate(segments) if segment.kind <= Kind.ITEMS]
     yield from _page_breaks(segments, flow)
     yield from _headings(segments, sections, flow)
-    yield from _runs(segments, flow, Kind.ROWS)
-    yield from _runs(segments, flow, Kind.ITEMS)
+    yield from _runs(segments, sections, flow, Kind.ROWS)
+    yield from _runs(segments, sections, flow, Kind.ITEMS)
     yield from _page_furniture(segments)
     yield from _distance(segments, sections, flow)
 
@@ -73,7 +73,7 @@ def _headings(
     for section, borrowers in members.items():
         weight = 1.0
         while section > 0 and weight > FAINT:
-            own = members.get(section, [])
+            own = [] if sections[section].resumes else members.get(section, [])
             printed = int(bool(own) and segments[own[0]].kind == Kind.HEADING)
             column = np.array(borrowers)[:, None]
             yield Bundle(column, own[:printed], weight * HEADING, "section heading")
@@ -83,7 +83,9 @@ def _headings(
             section, weight = sections[section].parent, weight * OUTER_FADE
 
 
-def _runs(segments: Sequence[Segment], flow: list[int], kind: Kind) -> Iterator[Bundle]:
+def _runs(
+    segments: Sequence[Segment], sections: Sequence[Section], flow: list[int], kind: Kind
+) -> Iterator[Bundle]:
     """Ties from each table or list to what opens and closes it."""
     runs: list[list[int]] = []
     for position, index in enumerate(flow):
@@ -102,7 +104,8 @@ def _runs(segments: Sequence[Segment], flow: list[int], kind: Kind) -> Iterator[
         ]
         column = np.array(body)[:, None]
         if kind == Kind.ROWS:
-            yield Bundle(body, body[0], HEADER, "table header")
+            if outside[0] or not sections[segments[body[0]].section].resumes:
+                yield Bundle(body, body[0], HEADER, "table header")
             yield Bundle(column, outside[0], HEADER, "table caption")
             yield Bundle(column, outside[1], NOTE, "table legend")
         else:
@@ -150,6 +153,8 @@ def _passage(sections: Sequence[Section], before: int, after: int) -> float:
     """The share of context that passes from one section's text into the next one's."""
     if before == after:
         return 1.0
+    if any(section.resumes for section in sections[before + 1 : after + 1]):
+        return 0.0
     while sections[after].parent > before:
         after = sections[after].parent
     if sections[after].parent == 0:

@@ -34,12 +34,13 @@ class Layout:
     """What holds across a document's pages.
 
     Attributes:
-        labels: each page's label.
-        folios: the number printed in each page's margin, or 0.
+        labels: each surveyed page's label, by its number.
+        folios: likewise the number printed in its margin, or 0.
     """
 
-    labels: tuple[str, ...]
-    folios: tuple[int, ...]
+    last_page: int
+    labels: dict[int, str]
+    folios: dict[int, int]
     body_size: float
     repeated: frozenset[Signature]
 
@@ -67,34 +68,36 @@ class Layout:
         led = sum(self._names_a_page(_LEADER.search(end[-60:])) for end in ends)
         # Without leaders, only rising page numbers tell a contents page from a table.
         numbers = [int(found[1]) for end in ends if (found := _LAST_CELL.search(end))]
-        rising = all(a <= b <= len(self.labels) for a, b in pairwise(numbers))
+        rising = all(a <= b <= self.last_page for a, b in pairwise(numbers))
         entries = led + (len(numbers) if rising and len(set(numbers)) > 2 else 0)
         return entries >= max(ENTRIES, ENTRY_SHARE * len(texts))
 
     def _names_a_page(self, found: re.Match[str] | None) -> bool:
-        return bool(found and all(int(n) <= len(self.labels) for n in _DIGITS.findall(found[0])))
+        return bool(found and all(int(n) <= self.last_page for n in _DIGITS.findall(found[0])))
 
 
-def read_layout(pages: Iterable[Page]) -> Layout:
-    """Survey a document in one pass."""
+def read_layout(pages: Iterable[Page], last_page: int) -> Layout:
+    """Survey some or all of a document's pages in one pass."""
     sizes: Counter[float] = Counter()
-    labels, marks = [], []
+    labels, marks = {}, []
     for page in pages:
-        labels.append(page.label)
+        labels[page.number] = page.label
         for line in page.lines:
             sizes[round(line.size, 1)] += line.end - line.start
         outermost = page.lines[:MARGIN_LINES] + page.lines[-MARGIN_LINES:]
         marks.append({mark for line in outermost for mark in _signatures(page, line)})
     seen = Counter(mark for on_page in marks for mark in on_page)
     repeated = frozenset(mark for mark, times in seen.items() if times >= REPEATS)
-    folios = tuple(
-        max(
+    folios = {
+        number: max(
             (number + mark for mark, _ in on_page & repeated if isinstance(mark, int)),
             default=int(label) if _FOLIO.fullmatch(label) else 0,
         )
-        for number, (label, on_page) in enumerate(zip(labels, marks, strict=True), 1)
+        for (number, label), on_page in zip(labels.items(), marks, strict=True)
+    }
+    return Layout(
+        last_page, labels, folios, max(sizes, key=sizes.__getitem__, default=0.0), repeated
     )
-    return Layout(tuple(labels), folios, max(sizes, key=sizes.__getitem__, default=0.0), repeated)
 
 
 def _signatures(page: Page, line: Line) -> list[Signature]:

@@ -36,6 +36,8 @@ SEGMENT = np.dtype(
 class Structure:
     """Segments, sections and ties. Rows of `page_ties` count pages from 0.
 
+    A page that an excerpt leaves out has no segment, label or folio.
+
     Attributes:
         segments: a record of type `SEGMENT` each, in page order.
         page_borders: (pages + 1,) page p has segments `page_borders[p - 1]` up to `[p]`.
@@ -69,14 +71,14 @@ class Structure:
         while section > 0:
             path.append(self.titles[section])
             section = self.parents[section]
-        return tuple(reversed(path))
+        return tuple(filter(None, reversed(path)))
 
 
 def read_structure(
-    pages: Callable[[], Iterable[Page]], outline: Sequence[OutlineEntry]
+    pages: Callable[[], Iterable[Page]], outline: Sequence[OutlineEntry], count: int
 ) -> Structure:
-    """Read a document, streaming its pages twice."""
-    layout = read_layout(pages())
+    """Read all of a document's `count` pages, or an excerpt, streaming them twice."""
+    layout = read_layout(pages(), count)
     segments, sections = cut_document(pages(), outline, layout)
     records = np.array(
         [(s.page, s.start, s.end, s.kind, s.section, s.box) for s in segments], SEGMENT
@@ -89,7 +91,7 @@ def read_structure(
     )
     ties, reasons = weave(len(segments), bundles)
     rows = records["page"] - 1
-    count = len(layout.labels)
+    numbers = range(1, count + 1)
     return Structure(
         segments=records,
         page_borders=np.searchsorted(rows, np.arange(count + 1)),
@@ -105,8 +107,8 @@ def read_structure(
         parents=[section.parent for section in sections],
         cover=_cover(segments),
         signposts=np.isin(np.arange(count), rows[records["kind"] == Kind.CONTENTS]),
-        folios=np.array(layout.folios, np.int32),
-        page_labels=list(layout.labels),
+        folios=np.array([layout.folios.get(number, 0) for number in numbers], np.int32),
+        page_labels=[layout.labels.get(number, "") for number in numbers],
     )
 
 

@@ -37,7 +37,7 @@ def _find_labels(segments: Sequence[Segment], sections: Sequence[Section]) -> di
     """The segment where each numbered section, table, figure or note begins."""
     labels: dict[str, int] = {}
     for section in sections:
-        if section.first >= len(segments):
+        if section.first is None or section.first >= len(segments):
             continue
         if found := LABEL.match(section.title):
             labels.setdefault(_label(found), section.first)

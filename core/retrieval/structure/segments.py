@@ -56,18 +56,27 @@ class Segment:
 
 @dataclass(frozen=True, slots=True)
 class Section:
-    """`first` is its first segment, the heading if that is printed. Section 0 is the document."""
+    """Section 0 is the document.
+
+    Attributes:
+        first: its first segment, the heading if that is printed; None if that is left out.
+    """
 
     title: str
     level: int
     parent: int
-    first: int
+    first: int | None
+
+    @property
+    def resumes(self) -> bool:
+        """Whether it only holds the text after pages that an excerpt leaves out."""
+        return self.parent >= 0 and not self.title
 
 
 def cut_document(
     pages: Iterable[Page], outline: Sequence[OutlineEntry], layout: Layout
 ) -> tuple[list[Segment], list[Section]]:
-    """Segments in reading order, at least one for every page, and the tree of sections."""
+    """Segments in reading order, at least one for each of these pages, and the tree of sections."""
     entries = defaultdict(list)
     for entry in outline:
         if not _PAGE_BOOKMARK.fullmatch(entry.title):
@@ -76,19 +85,21 @@ def cut_document(
     sections = [Section("", 0, -1, 0)]
     for page in pages:
         before = len(segments)
+        if left_out := range(segments[-1].page + 1 if segments else 1, page.number):
+            for entry in (entry for number in left_out for entry in entries[number]):
+                _begin(sections, entry.title, entry.level, None)
+            # It closes the sections known by their type, which may have ended on those pages.
+            _begin(sections, "", BY_TYPE, before)
         for kind, lines, heading in _runs(page, entries[page.number], layout):
             if heading:
-                parent = len(sections) - 1
                 level = heading.level
                 if (
                     level >= BY_TYPE
                     and len(segments) > before
                     and segments[-1].kind == Kind.HEADING
                 ):
-                    level = max(level, sections[parent].level + 1)  # a subtitle
-                while parent and sections[parent].level >= level:
-                    parent = sections[parent].parent
-                sections.append(Section(heading.title, level, parent, len(segments)))
+                    level = max(level, sections[-1].level + 1)  # a subtitle
+                _begin(sections, heading.title, level, len(segments))
             for start, end in _pack(page, lines, kind):
                 first = next(line for line in lines if line.end > start)
                 segments.append(_segment(page, start, end, kind, first, len(sections) - 1))
@@ -98,6 +109,13 @@ def cut_document(
                 Segment(page.number, 0, 0, "", Kind.PROSE, whole, 0, 0, len(sections) - 1, ())
             )
     return segments, sections
+
+
+def _begin(sections: list[Section], title: str, level: int, first: int | None) -> None:
+    parent = len(sections) - 1
+    while parent and (sections[parent].level >= level or sections[parent].resumes):
+        parent = sections[parent].parent
+    sections.append(Section(title, level, parent, first))
 
 
 def _runs(

@@ -45,7 +45,7 @@ def structural_questions(
     doc: str, pages: Sequence[Page], outline: Sequence[OutlineEntry], seed: int
 ) -> Iterator[Draft]:
     """For each page that leans on another, a few questions that need it, and one that does not."""
-    structure = read_structure(lambda: pages, outline)
+    structure = read_structure(lambda: pages, outline, len(pages))
     asker = _Asker(doc, pages, structure, random.Random(f"{seed} {doc}"))
     for first, last in zip(structure.page_borders, structure.page_borders[1:], strict=False):
         kinds = structure.segments["kind"]
