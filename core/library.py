@@ -50,7 +50,7 @@ class Library:
         self.shelf = CatalogShelf(self._store)
         self._readers = Readers()
         self._jobs = Jobs(self._store, self._readers)
-        self._searching = Searching(self._store, self.shelf)
+        self._searching = Searching(self._store, self.shelf, self._readers)
         self._upkeep: Upkeep | None = None
         self._closing = ExitStack()
         self._closing.callback(self._store.close)

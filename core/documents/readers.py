@@ -3,11 +3,11 @@
 import math
 import os
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, wait
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from PIL import Image
@@ -31,13 +31,15 @@ PAGE_SECONDS = 30.0
 # OCR of a dense poster, or decrypting a gigabyte, may take this many times a page's limit.
 SLOW_TASK = 6
 
+Result = TypeVar("Result")
+
 
 class Readers:
     """Thread-safe owner of the workers. A page that outlasts `page_seconds` is given up."""
 
     def __init__(self, page_seconds: float = PAGE_SECONDS, cores: int | None = None) -> None:
         self._seconds = page_seconds
-        self._bulk = Pool(min(cores or os.cpu_count() or 1, MAX_BULK_WORKERS))
+        self._bulk = Pool(min(cores or os.cpu_count() or 1, MAX_BULK_WORKERS), background=True)
         self._viewer = Pool(VIEWER_WORKERS)
 
     def prepare(self, source: Path, target: Path, password: str | None = None) -> DocumentInfo:
@@ -89,6 +91,10 @@ class Readers:
     def highlighted(self, path: Path, marks: Mapping[int, Sequence[Box]]) -> bytes:
         """A PDF of the pages in `marks`, with a highlight annotation over their boxes."""
         return self._view("The pages", "highlight", path.absolute(), dict(marks))
+
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Call a module's function in a bulk worker. Its arguments and result are pickled."""
+        return self._bulk.submit(function, *arguments, seconds=self._seconds * SLOW_TASK).result()
 
     def warm(self) -> None:
         """Start the bulk workers now, so that a new file does not wait for them."""

@@ -7,7 +7,7 @@ import pickle
 import signal
 from typing import Any
 
-from core.documents.workers import WorkerFailure
+from core.documents.workers import Task, WorkerFailure
 from core.errors import CmdrError
 
 # The parent enforces time limits. This margin only matters once the parent is gone.
@@ -16,12 +16,12 @@ ORPHAN_MARGIN = 1.5
 YOUNG_OBJECTS = 20_000
 
 
-def perform(task: str, arguments: tuple[Any, ...]) -> Any:
+def perform(task: Task, arguments: tuple[Any, ...]) -> Any:
     """The task's result, or the exception for the parent to raise."""
     try:
         from core.documents import tasks
 
-        return getattr(tasks, task)(*arguments)
+        return (task if callable(task) else getattr(tasks, task))(*arguments)
     except (CmdrError, OSError) as error:
         return error
     except ImportError as error:

@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -14,10 +15,14 @@ from typing import Any
 import psutil
 
 from core.errors import CmdrError
+from core.priority import lower_priority
 
 # OCR of the largest page takes about a third of this, so only a bomb gets here.
 MAX_MEMORY = 4 << 30
 WATCH_SECONDS = 0.2
+
+Task = str | Callable[..., Any]
+"""A function, or the name of one in `core.documents.tasks`, which only a worker imports."""
 
 
 class WorkerFailure(CmdrError):
@@ -25,12 +30,12 @@ class WorkerFailure(CmdrError):
 
 
 class Worker:
-    """One process that runs functions of `core.documents.tasks` by name, one at a time.
+    """One process that runs tasks, one at a time.
 
     It is a plain subprocess because multiprocessing would import the caller's main module again.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, background: bool) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "core.documents.worker_main"],
             stdin=subprocess.PIPE,
@@ -43,8 +48,11 @@ class Worker:
                 "OPENBLAS_NUM_THREADS": "1",
             },
             # Ctrl+C is for the parent: a worker that died of it would get a sound page blamed.
-            start_new_session=True,
+            # Not a session of its own, which Linux gives an equal share whatever its priority.
+            process_group=0,
         )
+        if background:
+            lower_priority(self._process.pid)
         self._cause = "the reader crashed"
         self._family: list[psutil.Process] = []
 
@@ -52,7 +60,7 @@ class Worker:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def call(self, task: str, arguments: tuple[Any, ...], seconds: float) -> Any:
+    def call(self, task: Task, arguments: tuple[Any, ...], seconds: float) -> Any:
         if not self._family:
             self._await_start()
         done = threading.Event()
@@ -117,15 +125,15 @@ class Worker:
 class Pool:
     """Up to `size` workers, each started when first needed and replaced when it dies."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, background: bool = False) -> None:
+        self.size, self._background = size, background
         self._threads = ThreadPoolExecutor(size, thread_name_prefix="reader")
         self._lock = threading.Lock()
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
         self._closed = False
 
-    def submit(self, task: str, *arguments: Any, seconds: float) -> Future[Any]:
+    def submit(self, task: Task, *arguments: Any, seconds: float) -> Future[Any]:
         with self._lock:
             self._check_open()
             return self._threads.submit(self._run, task, arguments, seconds)
@@ -134,7 +142,10 @@ class Pool:
         """Start every worker now, without waiting for any."""
         with self._lock:
             self._check_open()
-            self._idle += [Worker() for _ in range(self.size - len(self._idle) - len(self._busy))]
+            self._idle += [
+                Worker(self._background)
+                for _ in range(self.size - len(self._idle) - len(self._busy))
+            ]
 
     def release(self) -> None:
         """Stop the idle workers, and so give back their memory."""
@@ -151,12 +162,12 @@ class Pool:
         self._threads.shutdown()
         self.release()
 
-    def _run(self, task: str, arguments: tuple[Any, ...], seconds: float) -> Any:
+    def _run(self, task: Task, arguments: tuple[Any, ...], seconds: float) -> Any:
         with self._lock:
             self._check_open()
             while self._idle and not self._idle[-1].alive:
                 self._idle.pop().stop()
-            worker = self._idle.pop() if self._idle else Worker()
+            worker = self._idle.pop() if self._idle else Worker(self._background)
             self._busy.add(worker)
         try:
             return worker.call(task, arguments, seconds)

@@ -45,7 +45,7 @@ class ColbertEncoder:
     def encode_windows(
         self, windows: Iterable[Window[Passage]], source: PageSource
     ) -> Iterator[EncodedWindow]:
-        return map_ahead(self._encode_window, windows, self._threads)
+        return map_ahead(self._encode_window, windows, self._threads, background=True)
 
     def encode_query(self, text: str) -> QueryVectors:
         framed, spans = self._inputs.query(text)

@@ -77,7 +77,9 @@ def encode_part(
     encoder: Encoder, recipe: Recipe, source: PageSource, part: Part
 ) -> Iterator[PageVectors]:
     pages = _by_page(_encode_units(encoder, source, part), part.pages, encoder.dim)
-    return map_ahead(partial(_pool_page, factor=recipe.pool), pages, POOLING_THREADS)
+    return map_ahead(
+        partial(_pool_page, factor=recipe.pool), pages, POOLING_THREADS, background=True
+    )
 
 
 def _encode_units(encoder: Encoder, source: PageSource, part: Part) -> Iterator[_Piece]:

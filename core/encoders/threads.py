@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.encoders.hardware import cpu_threads
+from core.priority import lower_priority
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -57,10 +58,13 @@ right_of_way = RightOfWay()
 
 
 def map_ahead(
-    function: Callable[[Item], Result], items: Iterable[Item], threads: int
+    function: Callable[[Item], Result],
+    items: Iterable[Item],
+    threads: int,
+    background: bool = False,
 ) -> Iterator[Result]:
     """`map` on threads, in order. Unlike `Executor.map`, it reads only a few items ahead."""
-    executor = ThreadPoolExecutor(threads, thread_name_prefix="encoder")
+    executor = ThreadPoolExecutor(threads, "encoder", lower_priority if background else None)
     pending: deque[Future[Result]] = deque()
     owner = threading.get_ident()
 

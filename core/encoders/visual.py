@@ -44,7 +44,8 @@ class VisualEncoder:
         """Rendering, preparing, the model and the caller all work at once, on successive pages."""
         features: dict[int, PageGrid] = {}
         batches = self._batches(list(windows), source)
-        for encoded, copied in map_ahead(partial(self._launch, features), batches, threads=1):
+        launch = partial(self._launch, features)
+        for encoded, copied in map_ahead(launch, batches, threads=1, background=True):
             if copied is not None:
                 copied.synchronize()
             yield from encoded
@@ -62,7 +63,8 @@ class VisualEncoder:
         numbers = _page_numbers(windows)
         images = source.images(numbers, self.backbone.max_pixels)
         threads = min(PREPARING_THREADS, cpu_threads())
-        prepared = zip(numbers, map_ahead(self.backbone.prepare, images, threads), strict=True)
+        inputs = map_ahead(self.backbone.prepare, images, threads, background=True)
+        prepared = zip(numbers, inputs, strict=True)
         last_read = 0
         while windows:
             size = max(1, self._batch_pages // len(windows[0].units))

@@ -90,7 +90,7 @@ def _stale_terms(
     stored = stored_pages.get(session, document.id, numbers)
     if len(stored) < len(numbers):
         raise LookupError("pages are missing")
-    expected = ((page, index_terms(unpack(page).text)) for page in stored)
+    expected = ((page, index_terms(unpack(page.packed).text)) for page in stored)
     index = keyword_index(session)
     return [(page, terms) for page, terms in expected if index.get(page.id) != terms]
 

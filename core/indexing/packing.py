@@ -1,4 +1,4 @@
-"""A page as a catalog row: a line of JSON and then its word arrays, compressed."""
+"""A page as the catalog keeps it: a line of JSON and then its word arrays, compressed."""
 
 import json
 import zlib
@@ -7,30 +7,21 @@ from dataclasses import fields
 import numpy as np
 
 from core.documents.page import Line, Link, Page
-from core.indexing.names import storable
-from storage.models import StoredPage, page_id
 
 _ARRAYS = ("spans", "boxes")
 _SPAN_BYTES, _BOX_BYTES = 8, 16
 
 
-def pack(document_id: int, page: Page, needs_ocr: bool) -> StoredPage:
+def pack(page: Page) -> bytes:
     head = {f.name: getattr(page, f.name) for f in fields(page) if f.name not in _ARRAYS}
     # Differences of offsets, and boxes column by column, compress to about half the size.
     steps = np.diff(page.spans.ravel(), prepend=0).astype("<i4")
     parts = [json.dumps(head, default=np.generic.item).encode(), b"\n", steps.tobytes()]
-    return StoredPage(
-        id=page_id(document_id, page.number),
-        document_id=document_id,
-        number=page.number,
-        needs_ocr=needs_ocr,
-        problem=page.problem and storable(page.problem),
-        packed=zlib.compress(b"".join([*parts, page.boxes.T.astype("<f4").tobytes()])),
-    )
+    return zlib.compress(b"".join([*parts, page.boxes.T.astype("<f4").tobytes()]))
 
 
-def unpack(stored: StoredPage) -> Page:
-    line, _, arrays = zlib.decompress(stored.packed).partition(b"\n")
+def unpack(packed: bytes) -> Page:
+    line, _, arrays = zlib.decompress(packed).partition(b"\n")
     head = json.loads(line)
     border = len(arrays) // (_SPAN_BYTES + _BOX_BYTES) * _SPAN_BYTES
     head["lines"] = tuple(Line(a, b, tuple(box), *rest) for a, b, box, *rest in head["lines"])

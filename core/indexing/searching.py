@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sqlmodel import Session, and_, col, or_, select
 
+from core.documents.readers import Readers
 from core.encoders.loading import Encoder, load_encoder
 from core.errors import CmdrError, ConflictError, NotFoundError
 from core.indexing import generations, leases, names
@@ -40,8 +41,8 @@ def checked_question(query: str) -> str:
 
 
 class Searching:
-    def __init__(self, store: Store, shelf: CatalogShelf) -> None:
-        self._store, self._shelf = store, shelf
+    def __init__(self, store: Store, shelf: CatalogShelf, readers: Readers) -> None:
+        self._store, self._shelf, self._readers = store, shelf, readers
         self._searcher: Searcher | None = None
         self._used: set[str] = set()
         self._prepared: set[tuple[str, str | int]] = set()
@@ -110,14 +111,11 @@ class Searching:
                 return
             if volume.index is None and not self._is_settled(volume):
                 continue
+            with suppress(CmdrError):  # A search of that volume reports it.
+                self._load(volume)
             with self._lock:
                 self._used.add(volume.key)
                 self._prepared.add(_version(volume))
-            with suppress(CmdrError):  # A search of that volume reports it.
-                self.searcher.prepare(volume)
-                if volume.index and not self._warm:  # The first search also loads the kernels.
-                    self.search("introduction", SearchOptions(docs=(volume.key,)))
-                    self._warm = True
 
     def write_caches(self, keys: Collection[str]) -> None:
         """Spare the next process the work of laying these volumes out, and keep none in memory."""
@@ -126,6 +124,18 @@ class Searching:
                 with suppress(CmdrError):  # A search of that volume reports it.
                     self.searcher.prepare(volume)
                 self.searcher.forget(volume.key)
+
+    def _load(self, volume: Volume) -> None:
+        from core.indexing.structuring import read_packed
+
+        if volume.index is None:
+            pages, outline = list(self._shelf.packed(volume)), self._shelf.outline(volume)
+            self.searcher.hold(volume, self._readers.run(read_packed, pages, outline))
+            return
+        self.searcher.prepare(volume)
+        if not self._warm:  # The first search also loads the kernels.
+            self.search("introduction", SearchOptions(docs=(volume.key,)))
+            self._warm = True
 
     def _is_settled(self, volume: Volume) -> bool:
         """Whether its text is final and no other is being read. Until then, excerpts serve."""

@@ -65,6 +65,9 @@ class CatalogShelf:
         self._store = store
 
     def pages(self, volume: Volume, numbers: Sequence[int] | None = None) -> Iterator[Page]:
+        return map(unpack, self.packed(volume, numbers))
+
+    def packed(self, volume: Volume, numbers: Sequence[int] | None = None) -> Iterator[bytes]:
         wanted = _within(volume, numbers)
         for start in range(0, len(wanted), _BATCH_PAGES):
             batch = wanted[start : start + _BATCH_PAGES]
@@ -72,7 +75,7 @@ class CatalogShelf:
                 stored = stored_pages.get(session, _document_id(session, volume), batch)
             if len(stored) < len(batch):
                 raise _gone(volume)
-            yield from map(unpack, stored)
+            yield from (page.packed for page in stored)
 
     def outline(self, volume: Volume) -> Sequence[OutlineEntry]:
         with self._store.read() as session:

@@ -16,13 +16,14 @@ from core.encoders.encoder import PageSource
 from core.encoders.loading import load_encoder
 from core.encoders.vectors import PageVectors
 from core.indexing.leases import Interrupted, Lease
+from core.indexing.names import storable
 from core.indexing.packing import pack
 from core.indexing.shelf import CatalogShelf, volumes
 from core.retrieval.shelf import Volume
 from core.retrieval.terms import index_terms
 from storage import pages as stored_pages
 from storage.errors import StorageError
-from storage.models import Document, Job, StoredPage
+from storage.models import Document, Job, StoredPage, page_id
 from storage.states import Stage, State
 
 if TYPE_CHECKING:
@@ -113,7 +114,16 @@ class Task:
         lease.end(State.DONE)
 
     def _row(self, page: Page, needs_ocr: bool = False) -> tuple[StoredPage, list[str]]:
-        return pack(self.lease.document.id, page, needs_ocr), index_terms(page.text)
+        document_id = self.lease.document.id
+        stored = StoredPage(
+            id=page_id(document_id, page.number),
+            document_id=document_id,
+            number=page.number,
+            needs_ocr=needs_ocr,
+            problem=page.problem and storable(page.problem),
+            packed=pack(page),
+        )
+        return stored, index_terms(page.text)
 
     def _store_pages(self, rows: Sequence[tuple[StoredPage, list[str]]], pace: float) -> None:
         with self._checkpoint(len(rows), pace) as session:

@@ -3,14 +3,12 @@
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from core.documents.page import Page
-from core.encoders.threads import right_of_way
 from core.errors import NotFoundError
 from core.retrieval import mapped
 from core.retrieval.excerpts import Excerpts
@@ -67,6 +65,11 @@ class VolumeCache:
                     self._overviews.cache_clear()  # They keep old files mapped, and GPU memory.
         return held.loaded
 
+    def hold(self, volume: Volume, structure: Structure) -> None:
+        """Keep the structure of a volume without vectors, which has been read elsewhere."""
+        with self._locks[volume.key]:
+            self._held[volume.key] = _Held(None, volume.text_version, Loaded(structure, None))
+
     def overview(self, volumes: Sequence[Volume], excerpts: Excerpts | None = None) -> Overview:
         """Of these volumes whole, and of excerpts from others."""
         loaded = {volume: self.get(volume) for volume in volumes}
@@ -114,12 +117,7 @@ class VolumeCache:
         return Loaded(self._read_structure(volume, numbers), None)
 
     def _read_structure(self, volume: Volume, numbers: Sequence[int] | None = None) -> Structure:
-        def pages() -> Iterator[Page]:
-            for page in self._shelf.pages(volume, numbers):
-                if volume.index is None:  # Searches go first: they can do with an excerpt.
-                    right_of_way.give(threading.get_ident())
-                yield page
-
+        pages = partial(self._shelf.pages, volume, numbers)
         return read_structure(pages, self._shelf.outline(volume), volume.pages)
 
 

@@ -20,6 +20,7 @@ from core.retrieval.ranking import rank
 from core.retrieval.results import Heatmap, SearchOptions, SearchResult, listed
 from core.retrieval.second_look import second_look
 from core.retrieval.shelf import Shelf, Volume
+from core.retrieval.structure.reading import Structure
 from core.retrieval.survey import Survey
 
 # Where every page matches, as in a short document, none is drawn as if it did not.
@@ -73,7 +74,6 @@ class Searcher:
             volume.name, page, tuple(word.text for word in question.words), tuple(patches)
         )
 
-    @right_of_way.taken()
     def relevance(self, query: str, volume: Volume, encoder: Encoder | None) -> list[float]:
         """For each page, from 0 for the document's usual page to 1 for its best, unless weak."""
         for survey in self.survey(read_question(query), [volume], encoder):
@@ -86,6 +86,10 @@ class Searcher:
     def prepare(self, volume: Volume) -> None:
         """Load a volume now, so that no search waits for it."""
         self._cache.get(volume)
+
+    def hold(self, volume: Volume, structure: Structure) -> None:
+        """Search a volume without vectors through its whole structure from now on."""
+        self._cache.hold(volume, structure)
 
     def forget(self, key: str) -> None:
         self._cache.forget(key)

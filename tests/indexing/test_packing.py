@@ -36,7 +36,7 @@ def pages(draw):
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
 @given(pages())
 def test_a_page_comes_back_exactly(page):
-    back = unpack(pack(1, page, needs_ocr=False))
+    back = unpack(pack(page))
     for field in fields(Page):
         actual, expected = getattr(back, field.name), getattr(page, field.name)
         if isinstance(expected, np.ndarray):

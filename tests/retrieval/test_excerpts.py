@@ -10,6 +10,7 @@ import pytest
 
 from core.documents.readers import Readers
 from core.indexing import leases
+from core.indexing.packing import unpack
 from core.indexing.searching import Searching
 from core.indexing.stages import Task
 from core.retrieval import excerpts
@@ -25,17 +26,27 @@ PAGES[70] = ["# Summer", "Drain the pond."]
 QUESTION = "When do I drain the tank of the Vexmar?"
 
 
-@pytest.fixture
-def run(store):
-    """Does the next job of a stage, and no other."""
+@pytest.fixture(scope="module")
+def readers():
     with closing(Readers()) as readers:
-        yield lambda stage: Task(leases.claim(store, "w", [stage]), readers, lambda: False).run()
+        yield readers
 
 
 @pytest.fixture
-def load_new(library, store):
+def run(store, readers):
+    """Does the next job of a stage, and no other."""
+    return lambda stage: Task(leases.claim(store, "w", [stage]), readers, lambda: False).run()
+
+
+@pytest.fixture
+def searching(library, store, readers):
+    return Searching(store, library.shelf, readers)
+
+
+@pytest.fixture
+def load_new(searching):
     """What a server does in the background."""
-    return partial(Searching(store, library.shelf).load_new, threading.Event())
+    return partial(searching.load_new, threading.Event())
 
 
 @pytest.fixture
@@ -51,25 +62,25 @@ def book(library, run, tmp_path):
 
 
 @pytest.fixture
-def unpacked(library, monkeypatch):
+def fetched(library, monkeypatch):
     """The numbers of the pages that have been fetched from the catalog."""
-    numbers, pages = set(), library.shelf.pages
+    numbers, packed = set(), library.shelf.packed
 
     def counted(*arguments):
-        for page in pages(*arguments):
-            numbers.add(page.number)
+        for page in packed(*arguments):
+            numbers.add(unpack(page).number)
             yield page
 
-    monkeypatch.setattr(library.shelf, "pages", counted)
+    monkeypatch.setattr(library.shelf, "packed", counted)
     return numbers
 
 
-def test_a_few_pages_give_the_hit_and_chain_of_the_whole(library, book, unpacked, monkeypatch):
+def test_a_few_pages_give_the_hit_and_chain_of_the_whole(library, book, fetched, monkeypatch):
     monkeypatch.setattr(excerpts, "PICKED", 1)
     searcher, options = Searcher(library.shelf), SearchOptions(k=1)
     (hit,) = searcher.search(QUESTION, [book], None, options).hits
     heatmap = searcher.heatmap(QUESTION, book, 71, None)
-    assert unpacked == {1, 61, 62, 63, 71}
+    assert fetched == {1, 61, 62, 63, 71}
     assert (hit.page, hit.section) == (62, ("Winter",))
     assert [(link.label, link.words) for link in hit.context] == [("161", ("Vexmar",)), ("163", ())]
     searcher.prepare(book)
@@ -98,27 +109,30 @@ def test_excerpts_and_whole_documents_are_ranked_together(library, book, run, ma
     assert [(hit.doc, hit.page) for hit in hits] == [("note.pdf", 1), ("book.pdf", 62)]
 
 
-def test_changed_text_is_never_searched_through_its_old_structure(library, book, unpacked):
+def test_changed_text_is_never_searched_through_its_old_structure(library, book, fetched):
     searcher = Searcher(library.shelf)
     searcher.prepare(book)
     for version, excerpted in [(book.text_version, False), (book.text_version + 1, True)]:
-        unpacked.clear()
+        fetched.clear()
         searcher.relevance(QUESTION, replace(book, text_version=version), None)
-        assert bool(unpacked) == excerpted
+        assert bool(fetched) == excerpted
 
 
 def test_the_whole_is_read_once_nothing_else_waits_to_be(
-    library, book, unpacked, run, load_new, make_pdf
+    library, book, fetched, run, searching, load_new, make_pdf
 ):
     library.add(make_pdf("note.pdf", "Owls hunt at dusk."))
     load_new()
-    assert not unpacked
+    assert not fetched
     run(Stage.READ)
     load_new()
-    assert len(unpacked) == len(PAGES)
+    assert len(fetched) == len(PAGES)
+    fetched.clear()
+    assert searching.search(QUESTION, SearchOptions(k=1)).hits[0].page == 62
+    assert len(fetched) < excerpts.PICKED
 
 
-def test_the_whole_is_not_read_before_its_ocr(library, unpacked, run, load_new, make_pdf, tmp_path):
+def test_the_whole_is_not_read_before_its_ocr(library, fetched, run, load_new, make_pdf, tmp_path):
     with pymupdf.open(make_pdf("note.pdf", "Grease the bearings every six months.")) as pdf:
         picture = pdf[0].get_pixmap(dpi=120)
         pdf.new_page().insert_image(pdf[0].rect, pixmap=picture)
@@ -127,4 +141,4 @@ def test_the_whole_is_not_read_before_its_ocr(library, unpacked, run, load_new, 
     for stage, read in [(Stage.READ, set()), (Stage.OCR, {1, 2})]:
         run(stage)
         load_new()
-        assert unpacked == read
+        assert fetched == read
