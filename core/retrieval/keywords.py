@@ -21,7 +21,7 @@ class Sighting:
     """Where a keyword stands.
 
     Attributes:
-        pages: page numbers by document key.
+        pages: page numbers by document key, the best by BM25 first.
         rarity: 1 for a keyword on one page, 0 for one on every page.
     """
 

@@ -20,6 +20,8 @@ from storage.states import Stage
 from tests.retrieval.books import FILLER, write_book
 
 PAGES = [[f"# Chapter {number}", *FILLER] for number in range(1, 81)]
+PAGES[10] = ["# Terms", "A frost guard (FG) is fitted."]
+PAGES[40] = ["# Spring", "Oil the hinge of the FG."]
 PAGES[60] = ["# Winter", *FILLER, "The Vexmar needs special care in frost."]
 PAGES[61] = ["Drain its tank every evening.", *FILLER]
 PAGES[70] = ["# Summer", "Drain the pond."]
@@ -77,6 +79,7 @@ def fetched(library, monkeypatch):
 
 def test_a_few_pages_give_the_hit_and_chain_of_the_whole(library, book, fetched, monkeypatch):
     monkeypatch.setattr(excerpts, "PICKED", 1)
+    monkeypatch.setattr(excerpts, "FOR_EACH_KEYWORD", 0)
     searcher, options = Searcher(library.shelf), SearchOptions(k=1)
     (hit,) = searcher.search(QUESTION, [book], None, options).hits
     heatmap = searcher.heatmap(QUESTION, book, 71, None)
@@ -87,6 +90,12 @@ def test_a_few_pages_give_the_hit_and_chain_of_the_whole(library, book, fetched,
     (whole,) = searcher.search(QUESTION, [book], None, options).hits
     assert (whole.page, whole.section, whole.snippet) == (hit.page, hit.section, hit.snippet)
     assert heatmap.patches and searcher.heatmap(QUESTION, book, 71, None) == heatmap
+
+
+def test_a_far_definition_is_read_too(library, book, monkeypatch):
+    monkeypatch.setattr(excerpts, "PICKED", 1)
+    (hit,) = library.search("Should I oil the hinge of the frost guard?", SearchOptions(k=1)).hits
+    assert (hit.page, hit.context[0].page, hit.context[0].reason) == (41, 11, "defines FG")
 
 
 @pytest.mark.parametrize("wanted", [10, 50, 100])
