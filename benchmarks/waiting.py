@@ -3,6 +3,7 @@
 import shutil
 import statistics
 import time
+from collections import defaultdict
 from dataclasses import replace
 from itertools import count
 
@@ -78,9 +79,10 @@ def _until_hits(server: Server, files: dict[str, bytes], query: str) -> float:
 
 
 def busy(bench: Bench) -> list[Figure]:
-    """The same questions of the whole library, before an upload and from the moment after it."""
+    """The same questions of the whole library: idle, and in each stage of an upload's indexing."""
     queries = [each.query for each in bench.questions(min(SEARCHES, bench.sizes.questions))]
-    manual, spaces = bench.excerpt(bench.sizes.added).read_bytes(), count()
+    manual, scan = bench.excerpt(bench.sizes.added), bench.scan(bench.sizes.scanned)
+    spaces, stages = count(), defaultdict(list)
     with bench.scratch() as scratch:
         shutil.copytree(bench.library(), scratch / "library")
         with serving(scratch / "library") as server:
@@ -91,18 +93,22 @@ def busy(bench: Bench) -> list[Figure]:
                 return seconds(lambda: server.post("/api/search", query=query + " " * next(spaces)))
 
             server.wait_for_models()
-            idle = statistics.median(map(search, queries))
-            server.upload(manual, "manual.pdf")
-            reading = statistics.median(map(search, queries))
-            encoding = statistics.median(map(search, queries))
-            finished = server.status("manual.pdf") == "ready"
+            idle = list(map(search, queries))
+            for pdf, later in ((scan, "OCR"), (manual, "encoding")):
+                server.upload(pdf.read_bytes(), pdf.name)
+                for query, alone in 2 * list(zip(queries, idle, strict=True)):
+                    document = server.get(f"/api/documents/{pdf.name}").json()
+                    if document["status"] != "ready":
+                        stage = later if document["searchable"] else "reading"
+                        stages[stage].append(search(query) / alone)
+                server.http.delete(f"/api/documents/{pdf.name}")
     return [
         Figure(
-            f"search while a document is being {stage}" + " (it finished early)" * finished,
-            f"{duration(taken)} ({taken / idle:.1f}×)",
-            f"idle: {duration(idle)}",
+            f"search during a document's {stage}, median of {len(ratios)}",
+            f"{statistics.median(ratios):.1f}× (slowest: {max(ratios):.1f}×)",
+            f"idle: {duration(statistics.median(idle))}",
             "≤ 2×",
-            taken <= 2 * idle,
+            statistics.median(ratios) <= 2,
         )
-        for stage, taken in {"read, then encoded": reading, "encoded": encoding}.items()
+        for stage, ratios in stages.items()
     ]

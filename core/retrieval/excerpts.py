@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from core.retrieval.probe import Probe
 from core.retrieval.shelf import Volume
 
-# With their context these come to about 60 pages, of 4 ms each.
-PICKED = 30
+# With their context these come to about 40 pages, of 4 ms each.
+PICKED = 20
 # Most context stands on the page before, so a keyword there counts for much.
 BEFORE = 0.7
 # Far context, such as a term's definition, tends to be on the pages that make most of a keyword.
