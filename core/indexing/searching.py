@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypeVar
 
-from sqlmodel import Session, and_, col, or_, select
+from sqlmodel import Session, col, select
 
 from core.documents.readers import Readers
 from core.encoders.loading import Encoder, load_encoder
@@ -106,16 +106,13 @@ class Searching:
     def load_new(self, stopping: threading.Event) -> None:
         """Load the volumes that are newly read or indexed, so that no search waits for them."""
         new = [v for v in self.forget_removed() if _version(v) not in self._prepared]
+        held_back = self._held_back() if new else ()
         for volume in sorted(new, key=lambda volume: volume.index is None):
             if stopping.is_set():
                 return
-            if volume.index is None and not self._is_settled(volume):
-                continue
-            with suppress(CmdrError):  # A search of that volume reports it.
+            if volume.index or volume.key not in held_back:
                 self._load(volume)
-            with self._lock:
-                self._used.add(volume.key)
-                self._prepared.add(_version(volume))
+                held_back = self._held_back()
 
     def write_caches(self, keys: Collection[str]) -> None:
         """Spare the next process the work of laying these volumes out, and keep none in memory."""
@@ -128,25 +125,27 @@ class Searching:
     def _load(self, volume: Volume) -> None:
         from core.indexing.structuring import read_packed
 
-        if volume.index is None:
-            pages, outline = list(self._shelf.packed(volume)), self._shelf.outline(volume)
-            self.searcher.hold(volume, self._readers.run(read_packed, pages, outline))
-            return
-        self.searcher.prepare(volume)
-        if not self._warm:  # The first search also loads the kernels.
-            self.search("introduction", SearchOptions(docs=(volume.key,)))
-            self._warm = True
+        with self._lock:
+            self._prepared.add(_version(volume))
+        with suppress(CmdrError):  # A search of that volume reports it.
+            if volume.index is None:
+                pages, outline = list(self._shelf.packed(volume)), self._shelf.outline(volume)
+                self.searcher.hold(volume, self._readers.run(read_packed, pages, outline))
+            else:
+                self.searcher.prepare(volume)
+            if volume.index and not self._warm:  # The first search also loads the kernels.
+                self.search("introduction", SearchOptions(docs=(volume.key,)))
+                self._warm = True
+        with self._lock:  # Only now, so that one removed meanwhile is forgotten again.
+            self._used.add(volume.key)
 
-    def _is_settled(self, volume: Volume) -> bool:
-        """Whether its text is final and no other is being read. Until then, excerpts serve."""
-        own_ocr = and_(col(Job.stage) == Stage.OCR, col(Document.key) == volume.key)
-        jobs = (
-            select(Job.id)
-            .join(Document, col(Document.id) == Job.document_id)
-            .where(Job.state == State.PENDING)
-        )
+    def _held_back(self) -> Collection[str]:
+        """The documents left to excerpts for now: those awaiting OCR, or all while any is read."""
+        pending = select(Job.document_id).where(Job.state == State.PENDING)
+        reading = pending.where(Job.stage == Stage.READ).exists()
+        ocr = col(Document.id).in_(pending.where(Job.stage == Stage.OCR))
         with self._store.read() as session:
-            return session.scalar(jobs.where(or_(col(Job.stage) == Stage.READ, own_ocr))) is None
+            return set(session.exec(select(Document.key).where(reading | ocr)))
 
     def _hurry(self, docs: Sequence[str]) -> None:
         """Move those of these documents that are unfinished to the head of the queue."""

@@ -1,6 +1,7 @@
 """The workers: order, drawing, and what a bad page or a killed process costs."""
 
 import io
+import os
 import subprocess
 import sys
 import time
@@ -16,6 +17,7 @@ from PIL import Image
 from core.documents import workers
 from core.documents.readers import TEXT_BATCH, Readers
 from core.errors import CmdrError, NotFoundError
+from core.priority import NICENESS
 from tests.documents.making import box_of, make_endless, new_page, numbered, write
 
 ROOT = Path(__file__).parents[2]
@@ -59,6 +61,19 @@ def test_pages_come_in_the_order_asked_for_in_every_thread(readers, saved):
         assert [(page.number, page.text.split()[3]) for page in pages] == [
             (n, str(n)) for n in order
         ]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="priorities are left alone elsewhere")
+def test_reading_has_a_lower_priority_than_showing_a_page(saved):
+    path, me = saved(numbered(1)), psutil.Process()
+    with closing(Readers()) as readers:
+        others = set(workers_of(me))
+        readers.render(path, 1, 100)
+        (viewer,) = set(workers_of(me)) - others
+        assert readers.run(os.nice, 0) == min(viewer.nice() + NICENESS, 19)
+        # Linux shares the cores between sessions first, whatever their priorities.
+        assert readers.run(os.getsid, 0) == os.getsid(0)
+        assert readers.run(os.getpgid, 0) != os.getpgid(0)
 
 
 def test_no_file_stays_open_even_when_reading_is_abandoned(readers, saved):

@@ -1,7 +1,12 @@
+import os
+import sys
 import threading
+
+import pytest
 
 from core.encoders import threads
 from core.encoders.threads import map_ahead, right_of_way
+from core.priority import NICENESS
 
 
 def in_background(done):
@@ -28,3 +33,10 @@ def test_searching_without_end_does_not_stop_other_work(monkeypatch):
     with right_of_way.taken():
         in_background(done).join()
     assert done == [1, 2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="priorities are left alone elsewhere")
+def test_only_the_threads_of_background_work_have_a_lower_priority():
+    usual = os.nice(0)
+    assert set(map_ahead(os.nice, [0] * 9, 2, background=True)) == {min(usual + NICENESS, 19)}
+    assert {os.nice(0), *map_ahead(os.nice, [0] * 9, 2)} == {usual}
