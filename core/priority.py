@@ -1,17 +1,18 @@
-"""Keeps indexing behind searches where the system shares out the cores."""
+"""Puts searches before reading, and reading before encoding, where the system shares out cores."""
 
 import os
 import sys
 
-# A quarter of a core that something else wants. Lower, and a busy machine would time pages out.
-NICENESS = 5
+# Steps of `nice`. A reader gets a quarter of a core that something else wants; with less, pages
+# would time out on a busy machine. Encoding gets half as much as a reader.
+READING, ENCODING = 5, 8
 
 
-def lower_priority(pid: int = 0) -> None:
+def lower_priority(steps: int, pid: int = 0) -> None:
     """Of a process that has just been started, or of this thread.
 
     Only on Linux, where a thread has a priority of its own. Elsewhere the readers alone could be
     lowered, and encoding would then keep them waiting.
     """
     if sys.platform == "linux":
-        os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, pid) + NICENESS)
+        os.setpriority(os.PRIO_PROCESS, pid, os.getpriority(os.PRIO_PROCESS, pid) + steps)

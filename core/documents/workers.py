@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from core.errors import CmdrError
-from core.priority import lower_priority
+from core.priority import READING, lower_priority
 
 # OCR of the largest page takes about a third of this, so only a bomb gets here.
 MAX_MEMORY = 4 << 30
@@ -52,7 +52,7 @@ class Worker:
             process_group=0,
         )
         if background:
-            lower_priority(self._process.pid)
+            lower_priority(READING, self._process.pid)
         self._cause = "the reader crashed"
         self._family: list[psutil.Process] = []
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.encoders.hardware import cpu_threads
-from core.priority import lower_priority
+from core.priority import ENCODING, lower_priority
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -64,7 +64,8 @@ def map_ahead(
     background: bool = False,
 ) -> Iterator[Result]:
     """`map` on threads, in order. Unlike `Executor.map`, it reads only a few items ahead."""
-    executor = ThreadPoolExecutor(threads, "encoder", lower_priority if background else None)
+    start = partial(lower_priority, ENCODING) if background else None
+    executor = ThreadPoolExecutor(threads, thread_name_prefix="encoder", initializer=start)
     pending: deque[Future[Result]] = deque()
     owner = threading.get_ident()
 

@@ -17,7 +17,7 @@ from PIL import Image
 from core.documents import workers
 from core.documents.readers import TEXT_BATCH, Readers
 from core.errors import CmdrError, NotFoundError
-from core.priority import NICENESS
+from core.priority import READING
 from tests.documents.making import box_of, make_endless, new_page, numbered, write
 
 ROOT = Path(__file__).parents[2]
@@ -70,7 +70,7 @@ def test_reading_has_a_lower_priority_than_showing_a_page(saved):
         others = set(workers_of(me))
         readers.render(path, 1, 100)
         (viewer,) = set(workers_of(me)) - others
-        assert readers.run(os.nice, 0) == min(viewer.nice() + NICENESS, 19)
+        assert readers.run(os.nice, 0) == min(viewer.nice() + READING, 19)
         # Linux shares the cores between sessions first, whatever their priorities.
         assert readers.run(os.getsid, 0) == os.getsid(0)
         assert readers.run(os.getpgid, 0) != os.getpgid(0)

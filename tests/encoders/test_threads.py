@@ -6,7 +6,7 @@ import pytest
 
 from core.encoders import threads
 from core.encoders.threads import map_ahead, right_of_way
-from core.priority import NICENESS
+from core.priority import ENCODING
 
 
 def in_background(done):
@@ -38,5 +38,5 @@ def test_searching_without_end_does_not_stop_other_work(monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="priorities are left alone elsewhere")
 def test_only_the_threads_of_background_work_have_a_lower_priority():
     usual = os.nice(0)
-    assert set(map_ahead(os.nice, [0] * 9, 2, background=True)) == {min(usual + NICENESS, 19)}
+    assert set(map_ahead(os.nice, [0] * 9, 2, background=True)) == {min(usual + ENCODING, 19)}
     assert {os.nice(0), *map_ahead(os.nice, [0] * 9, 2)} == {usual}
