@@ -55,6 +55,14 @@ def store(library):
         yield store
 
 
+@pytest.fixture(scope="module")
+def readers():
+    from core.documents.readers import Readers
+
+    with closing(Readers()) as shared:
+        yield shared
+
+
 @pytest.fixture(scope="session")
 def sample_folder(tmp_path_factory):
     """A closed library that holds the indexed sample manual. Copy it; never open it."""

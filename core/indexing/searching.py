@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from sqlmodel import Session, col, select
@@ -106,13 +107,13 @@ class Searching:
     def load_new(self, stopping: threading.Event) -> None:
         """Load the volumes that are newly read or indexed, so that no search waits for them."""
         new = [v for v in self.forget_removed() if _version(v) not in self._prepared]
-        held_back = self._held_back() if new else ()
+        held_back = cache(self._held_back)  # Asked when it matters, and anew after each load.
         for volume in sorted(new, key=lambda volume: volume.index is None):
             if stopping.is_set():
                 return
-            if volume.index or volume.key not in held_back:
+            if volume.index or volume.key not in held_back():
                 self._load(volume)
-                held_back = self._held_back()
+                held_back.cache_clear()
 
     def write_caches(self, keys: Collection[str]) -> None:
         """Spare the next process the work of laying these volumes out, and keep none in memory."""

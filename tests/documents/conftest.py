@@ -1,14 +1,4 @@
-from contextlib import closing
-
 import pytest
-
-from core.documents.readers import Readers
-
-
-@pytest.fixture(scope="module")
-def readers():
-    with closing(Readers()) as shared:
-        yield shared
 
 
 @pytest.fixture

@@ -179,7 +179,7 @@ def test_closing_stops_work_without_blaming_the_page(endless):
 PARENT = """
 import sys
 from pathlib import Path
-from core.documents.readers import TEXT_BATCH, Readers
+from core.documents.readers import Readers
 readers = Readers(page_seconds=3)
 readers.render(Path(sys.argv[1]), 1, 100)
 print("pymupdf" in sys.modules, flush=True)

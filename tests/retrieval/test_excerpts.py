@@ -1,14 +1,12 @@
 """Searches by keywords of a document whose whole structure has not been read."""
 
 import threading
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import pymupdf
 import pytest
 
-from core.documents.readers import Readers
 from core.indexing import leases
 from core.indexing.packing import unpack
 from core.indexing.searching import Searching
@@ -26,12 +24,6 @@ PAGES[60] = ["# Winter", *FILLER, "The Vexmar needs special care in frost."]
 PAGES[61] = ["Drain its tank every evening.", *FILLER]
 PAGES[70] = ["# Summer", "Drain the pond."]
 QUESTION = "When do I drain the tank of the Vexmar?"
-
-
-@pytest.fixture(scope="module")
-def readers():
-    with closing(Readers()) as readers:
-        yield readers
 
 
 @pytest.fixture
